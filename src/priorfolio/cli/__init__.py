@@ -1,0 +1,1 @@
+"""The `priorfolio` command. Nothing else prints."""

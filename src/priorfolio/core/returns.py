@@ -1,0 +1,25 @@
+"""Dated returns and their frequency."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import pandas as pd
+
+from priorfolio.core.arrays import Matrix, read_only
+
+
+@dataclass(frozen=True, eq=False)
+class Returns:
+    """Simple returns over equal steps, oldest first."""
+
+    dates: pd.DatetimeIndex  # (periods,) the end of each period
+    values: Matrix  # (periods, assets) decimals; NaN where there is none, never a made-up zero
+    periods_per_year: float
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "values", read_only(self.values))
+
+    def before(self, date: pd.Timestamp) -> Self:
+        """All that a decision at the close of `date` can see."""
+        end = int(self.dates.searchsorted(date, side="right"))
+        return replace(self, dates=self.dates[:end], values=self.values[:end])

@@ -1,0 +1,1 @@
+"""Checks on dated market data, and its conversion to returns."""

@@ -1,0 +1,1 @@
+"""The plain-word languages of views and limits."""

@@ -1,0 +1,1 @@
+"""From a mean, a covariance and a mandate to weights."""

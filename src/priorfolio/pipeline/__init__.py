@@ -1,0 +1,1 @@
+"""The main job: labelled inputs in, a labelled result out."""

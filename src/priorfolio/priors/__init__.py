@@ -1,0 +1,1 @@
+"""Beliefs about expected returns before any view."""

@@ -1,0 +1,1 @@
+"""From target weights to orders that can be sent."""

@@ -1,0 +1,1 @@
+"""From the opinions of analysts to evidence about expected returns."""
