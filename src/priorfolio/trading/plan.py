@@ -1,43 +1,64 @@
 """From target weights to a list of orders."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
 
-from priorfolio.core.arrays import Vector
+from priorfolio.core.arrays import Vector, read_only
 from priorfolio.core.covariance import Covariance
 from priorfolio.core.mandate import Breach, Mandate
 from priorfolio.trading.account import Account
+from priorfolio.trading.book import Book
+from priorfolio.trading.choice import choose_orders
 from priorfolio.trading.money import fees_on, to_cents_keeping_sum
+from priorfolio.trading.verdict import find_breaches, write_notices
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class TradePlan:
-    shares: Vector
-    values: Vector
-    costs: Vector
+    """Orders, in the order of the account's assets."""
+
+    shares: Vector  # (assets,) positive to buy, negative to sell, 0 for no order
+    values: Vector  # (assets,) shares × price, signed, to the cent
+    costs: Vector  # (assets,) fees, to the cent
     cash_after: float
-    weights: Vector
-    breaches: tuple[Breach, ...]
+    weights: Vector  # (assets,) after trading, as shares of the value after fees
+    breaches: tuple[Breach, ...]  # limits that the orders leave broken
     notices: tuple[str, ...]
 
 
 def plan_trades(account: Account, target: Vector, mandate: Mandate, risk: Covariance) -> TradePlan:
-    """Round every order down, after setting the fees aside."""
-    prices = np.nan_to_num(account.prices, nan=1.0)
-    lots = np.maximum(account.lots, 1e-6)
-    reserve = 2 * account.cost_rates @ np.abs(target - account.weights)
-    wanted = target * account.value * (1 - reserve) / prices - account.shares
-    shares = np.where(target == 0, -account.shares, np.floor(wanted / lots) * lots)
-    shares[(target == account.weights) | (np.abs(shares * prices) < account.min_trade)] = 0.0
-    values, costs = shares * prices, fees_on(shares * prices, account.cost_rates)
-    weights = (account.holdings + values) / (account.value - costs.sum())
+    """Orders that bring an account near its target, within its cash and the mandate.
+
+    Parameters
+    ----------
+    target
+        (assets,) weights. Cash is borrowed only if they sum to more than 1.
+    mandate
+        Checked again on the rounded orders: turnover and trading limits on the value before
+        fees, the others on the value after fees.
+    risk
+        The annual covariance of returns.
+
+    Raises
+    ------
+    InputError
+        If the target trades an asset without a price, or borrows against the mandate, or if
+        no allowed sales can pay for a withdrawal.
+    """
+    book = Book(account, np.asarray(target, dtype=float), mandate, risk)
+    orders = choose_orders(book)
+    values = orders * book.prices
+    costs = fees_on(values, book.rates)
+    cash = math.fsum([account.cash, account.flow, *(-values).tolist(), *(-costs).tolist()])
+    weights = (book.held + orders) * book.prices / (account.value - costs.sum())
     return TradePlan(
-        shares=shares,
-        values=to_cents_keeping_sum(values),
-        costs=costs,
-        cash_after=round(float(account.cash + account.flow - values.sum() - costs.sum()), 2),
-        weights=weights,
-        breaches=tuple(b for b in mandate.breaches(weights, risk) if b.limit.role != "budget"),
-        notices=(),
+        shares=read_only(orders[book.unsort]),
+        values=read_only(to_cents_keeping_sum(values)[book.unsort]),
+        costs=read_only(costs[book.unsort]),
+        cash_after=round(cash, 2) + 0.0,
+        weights=read_only(weights[book.unsort]),
+        breaches=find_breaches(book, orders, weights),
+        notices=write_notices(book, orders),
     )
