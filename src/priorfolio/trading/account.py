@@ -11,7 +11,7 @@ import numpy as np
 from priorfolio.core.arrays import Mask, Vector, read_only
 from priorfolio.core.errors import InputError, Problems, listed
 
-PER_ASSET = ("shares", "prices", "lots", "cost_rates")
+_PER_ASSET = ("shares", "prices", "lots", "cost_rates")
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -35,7 +35,9 @@ class Account:
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "names", tuple(self.names))
-        for field in PER_ASSET:
+        if not self.names:
+            raise InputError("The account has no assets to trade.")
+        for field in _PER_ASSET:
             column = np.array(getattr(self, field), dtype=float)
             if column.shape != (len(self.names),):
                 raise InputError(f"{len(self.names)} assets, but {field} has shape {column.shape}.")

@@ -1,5 +1,7 @@
 """Changing many orders at once, where no single change helps."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
 from priorfolio.core.arrays import Indices, Matrix
@@ -7,26 +9,33 @@ from priorfolio.trading.grid import Grid
 from priorfolio.trading.scoring import IDLE, SPREAD, Draft, Moves, Scorer
 from priorfolio.trading.search import promising
 
-_CAUTION = 10.0  # lots cure a breach less cheaply than fractions would
+
+@dataclass(frozen=True)
+class Effort:
+    """Counts, not seconds, so that a result does not depend on the machine."""
+
+    assets: int  # changed together
+    work: int  # plans scored in all
+    caution: float = 10.0  # how much dearer than with fractions a cure in lots is taken to be
+    reach: float = 1.0  # the furthest change of an order, in the largest lots
 
 
-def recombine(scorer: Scorer, grid: Grid, draft: Draft, most_assets: int, work: int) -> Draft:
+def recombine(scorer: Scorer, grid: Grid, draft: Draft, effort: Effort) -> Draft:
     """The best combination that a beam search finds; `draft` if none is better.
 
     Assets are decided one after another, largest lot first, and only the most hopeful partial
-    plans are kept: as many as `work`, the number of plans scored in all, allows. With few
+    plans are kept: as many as the effort allows. With few
     assets that is every plan within reach.
     """
     book = scorer.book
-    assets = promising(scorer, grid, draft, most_assets)
+    assets = promising(scorer, grid, draft, effort.assets)
     if not len(assets):
         return draft
-    steps = (grid.fewest * grid.lots * book.per_share)[assets]
+    steps = (grid.smallest * book.per_share)[assets]
     assets = assets[np.argsort(-steps, kind="stable")]
-    rungs = int(np.clip(work ** (1 / 3) / np.sqrt(len(assets)), 3, 16))
-    moves = _ladders(scorer, grid, draft, assets, rungs)
+    moves = _ladders(scorer, grid, draft, assets, effort)
     starts = np.append(np.flatnonzero(np.diff(moves.assets, prepend=-1)), len(moves.assets))
-    width = max(work // len(moves.assets), 4)
+    width = max(effort.work // len(moves.assets), 4)
 
     # What the assets still to be decided can do for each row: at most, and per unit of distance.
     best = np.minimum.reduceat(moves.effects[:SPREAD], starts[:-1], axis=1)
@@ -46,7 +55,7 @@ def recombine(scorer: Scorer, grid: Grid, draft: Draft, most_assets: int, work: 
         states = grown.reshape(len(grown), -1)
         if left := len(assets) - turn - 1:
             excess = np.maximum(states[:SPREAD], 0.0)
-            caution = _CAUTION * np.minimum(ranks / 100, 1) / (powers[:, turn] + 0.01)
+            caution = effort.caution * np.minimum(ranks / 100, 1) / (powers[:, turn] + 0.01)
             squared = np.abs(states[SPREAD]) + states[IDLE] ** 2 / (1 + left) + caution @ excess**2
             excess += cures[:, turn, None]
             outlook = np.sqrt(squared) + scorer.penalty(np.maximum(excess, 0.0))
@@ -66,14 +75,16 @@ def recombine(scorer: Scorer, grid: Grid, draft: Draft, most_assets: int, work: 
     return draft
 
 
-def _ladders(scorer: Scorer, grid: Grid, draft: Draft, assets: Indices, rungs: int) -> Moves:
+def _ladders(scorer: Scorer, grid: Grid, draft: Draft, assets: Indices, effort: Effort) -> Moves:
     """For each asset its own order, none, and orders ever further off on both sides."""
     grid, orders = grid.take(assets), draft.orders[assets]
     per_share = scorer.book.per_share[assets]
     need = draft.worst or abs(draft.state[IDLE]) + 1e-9
-    furthest = max(4 * need, min(float((grid.fewest * grid.lots * per_share).max()), 0.5))
+    largest = float((grid.smallest * per_share).max())
+    furthest = min(effort.reach * max(4 * need, largest), 1.0)
+    rungs = int(np.clip(effort.work ** (1 / 3) / np.sqrt(len(assets)), 3, 24))
     ladder, down, up = [orders], orders, orders
-    for size in np.geomspace(max(need / 2, furthest / 3**rungs), furthest, rungs):
+    for size in np.geomspace(max(min(need, furthest) / 2, furthest / 3**rungs), furthest, rungs):
         down = grid.below(down, down - orders + size / per_share)
         up = grid.above(up, orders - up + size / per_share)
         ladder += [down, up]
@@ -92,5 +103,5 @@ def _lowest(scores: Matrix, count: int) -> Indices:
     scores = scores.round(11)  # so that rounding errors do not break ties
     if len(scores) <= count:
         return np.argsort(scores, kind="stable")
-    few = (scores <= np.partition(scores, count)[count]).nonzero()[0]
-    return few[np.argsort(scores[few], kind="stable")[:count]]
+    few: Indices = (scores <= np.partition(scores, count)[count]).nonzero()[0]
+    return few.take(np.argsort(scores[few], kind="stable")[:count])

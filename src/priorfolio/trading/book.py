@@ -16,6 +16,7 @@ from priorfolio.trading.money import CENT, fees_on, to_cents
 
 SAME_WEIGHT = 1e-8  # weights this near each other are equal
 SOLVER_NOISE = 1e-6  # a target may miss a limit, or differ from a holding, by this much by accident
+_DUST = 1e-3  # of an average position: no order for less, unless that is over 1.00
 _FINEST_STEP = 1e-10  # of the account's value: "any fraction", well inside a limit's tolerance
 
 
@@ -85,7 +86,7 @@ class Book:
     @cached_property
     def target(self) -> Vector:
         target = self.given_target[self.order]
-        return np.where(np.abs(target) <= SAME_WEIGHT, 0.0, target)
+        return np.where((np.abs(target) <= SAME_WEIGHT) & (target != self.current), 0.0, target)
 
     @cached_property
     def borrows(self) -> bool:
@@ -105,8 +106,8 @@ class Book:
     @cached_property
     def unchanged(self) -> Mask:
         """Assets that the target leaves as they are."""
-        same: Mask = np.abs(self.given_target[self.order] - self.current) <= SAME_WEIGHT
-        return same & ((self.target != 0) | (self.held == 0))
+        same: Mask = np.abs(self.target - self.current) <= SAME_WEIGHT * (self.target != 0)
+        return same
 
     @cached_property
     def restricted(self) -> Mask:
@@ -121,46 +122,10 @@ class Book:
         return [limit for limit in limits if limit.role == "trading"]
 
     @cached_property
-    def permitted(self) -> Grid:
-        """Orders within the trading limits that leave each position on its target's side."""
-        held, target = self.held, self.target
-        lots = self.account.lots[self.order]
-        finest = 10 ** np.floor(np.log10(np.minimum(_FINEST_STEP / self.per_share, 1e-4)))
-        smallest = max(self.account.min_trade, CENT) / self.prices
-        any_order = Grid.of(np.where(lots < finest, finest, lots), smallest)
-
-        reach = 2 * (1 + np.abs(target) + np.abs(self.current)) / self.per_share
-        lowest = any_order.ceil(np.where(target < 0, -reach, -held))
-        highest = any_order.floor(np.where(target > 0, reach, -held))
-        lowest = np.where(target < 0, lowest, np.maximum(lowest, -held))
-        highest = np.where(target > 0, highest, np.minimum(highest, -held))
-        exits = (target == 0) & (np.abs(held) >= smallest * (1 - 1e-15))
-        lowest, highest = np.where(exits, -held, lowest), np.where(exits, -held, highest)
-        # A position on the wrong side must cross over, unless it is too small to be an order.
-        may_stay = (target == 0) | (np.abs(held) < any_order.fewest * any_order.lots)
-        lowest = np.where(may_stay, np.minimum(lowest, 0.0), lowest)
-        highest = np.where(may_stay, np.maximum(highest, 0.0), highest)
-        lowest = np.where((target == 0) & (held <= 0), 0.0, lowest)
-        grid = any_order.between(lowest, np.where((target == 0) & (held >= 0), 0.0, highest))
-
-        for limit in self._trading_limits():
-            assets = self.unsort[limit.assets]
-            room = np.array([-2 * reach, 2 * reach])
-            change = np.array([limit.lower, limit.upper]) - self.current[assets]
-            change[np.abs(change) <= SAME_WEIGHT] = 0.0
-            change /= self.per_share[assets]
-            room[:, assets] = np.clip(change, room[0, assets], room[1, assets])
-            # These win over the target's side.
-            least = np.where(room[0] <= grid.lowest, -np.inf, any_order.ceil(room[0]))
-            most = np.where(room[1] >= grid.highest, np.inf, any_order.floor(room[1]))
-            limited = grid.between(least, most)
-            grid = grid.between(limited.clip(grid.lowest), limited.clip(grid.highest))
-        return grid
-
-    @cached_property
     def grid(self) -> Grid:
-        """The permitted orders, with unchanged assets left alone unless cash needs them sold."""
-        permitted, still = self.permitted, self.permitted.clip(np.zeros(len(self.held)))
+        """The allowed orders. Unchanged assets are left alone unless cash needs them sold."""
+        permitted = self._within_trading_limits(self._on_target_side(self._any_order()))
+        still = permitted.clip(np.zeros(len(self.held)))
         lowest = np.where(self.unchanged, still, permitted.lowest)
         if not self.borrows and (lacking := -self.spare_cash(lowest)) > 0:
             raised = (lowest - permitted.lowest) * self.prices * (1 - self.rates)
@@ -174,6 +139,42 @@ class Book:
                     hint="Withdraw less, lower min_trade, or let more assets be sold.",
                 )
         return permitted.between(lowest, np.where(self.unchanged, still, permitted.highest))
+
+    def _any_order(self) -> Grid:
+        account, lots = self.account, self.account.lots[self.order]
+        finest = 10 ** np.floor(np.log10(np.minimum(_FINEST_STEP / self.per_share, 1e-4)))
+        dust = min(max(_DUST * account.value / len(lots), CENT), 1.0)
+        # An order in fractions can land within rounding of the minimum, so it clears it by more.
+        smallest = max(account.min_trade, dust) / self.prices * (1 + 1e-14 * (lots < finest))
+        return Grid.of(np.maximum(lots, finest), smallest)
+
+    def _on_target_side(self, grid: Grid) -> Grid:
+        """Orders that leave each position long, short or closer to nothing, as its target is."""
+        target, out = self.target, -self.held
+        reach = 2 * (1 + np.abs(target) + np.abs(self.current)) / self.per_share
+        lowest = np.where(target < 0, grid.ceil(-reach), np.maximum(grid.ceil(out), out))
+        highest = np.where(target > 0, grid.floor(reach), np.minimum(grid.floor(out), out))
+        # A position on the wrong side must cross over, unless it is too small to be an order.
+        may_stay = np.abs(out) < grid.smallest
+        lowest = np.where(may_stay, np.minimum(lowest, 0.0), lowest)
+        highest = np.where(may_stay, np.maximum(highest, 0.0), highest)
+        out = out * (np.abs(out) * self.prices >= self.account.min_trade * (1 - 1e-15))
+        return grid.between(
+            np.where(target == 0, np.minimum(out, 0.0), lowest),
+            np.where(target == 0, np.maximum(out, 0.0), highest),
+        )
+
+    def _within_trading_limits(self, grid: Grid) -> Grid:
+        """These win over the target's side."""
+        for limit in self._trading_limits():
+            change = np.full((2, len(self.held)), [[-np.inf], [np.inf]])
+            change[:, self.unsort[limit.assets]] = limit.lower, limit.upper
+            change -= self.current
+            least, most = np.where(np.abs(change) <= SAME_WEIGHT, 0.0, change) / self.per_share
+            widest = grid.including(np.zeros(len(least)))
+            limited = grid.between(widest.ceil(widest.clip(least)), widest.floor(widest.clip(most)))
+            grid = grid.within(limited)
+        return grid
 
     @cached_property
     def funds(self) -> float:
@@ -194,7 +195,18 @@ class Book:
         for _ in range(4):  # each round's error is the last one's times a cost rate
             orders = self.grid.clip((self.target * (1 - fees) - self.current) / self.per_share)
             fees = self.fees(orders)
+            self.value_after(fees * self.account.value)
         return orders
+
+    def value_after(self, fees: float) -> float:
+        """The account's value once `fees`, in money, are paid; refuses if nothing is left."""
+        if round(left := self.account.value - fees, 2) <= 0:
+            raise InputError(
+                f"Fees of {fees:,.2f} would take all of the {self.account.value:,.2f} "
+                "that is to be invested.",
+                hint="Check the cost, or withdraw less.",
+            )
+        return left
 
     def fees(self, orders: Vector) -> float:
         return float(self.rates @ np.abs(orders * self.per_share))

@@ -1,16 +1,17 @@
 """Choosing the orders: quick methods first, slower ones only while a limit is broken."""
 
 from priorfolio.core.arrays import Vector
-from priorfolio.trading.beam import recombine
+from priorfolio.trading.beam import Effort, recombine
 from priorfolio.trading.book import Book
 from priorfolio.trading.grid import Grid
 from priorfolio.trading.rounding import round_in_stages
 from priorfolio.trading.rows import Rows
 from priorfolio.trading.scoring import Draft, Scorer
-from priorfolio.trading.search import cover_overdraft, descend
+from priorfolio.trading.search import cover_overdraft, descend, wander
 
-# Assets changed together and plans scored. Counts, not seconds, so that results repeat.
-_QUICK, _THOROUGH = (12, 2_000), (48, 150_000)
+_LUMPY = 0.02  # with rounding errors this large, combinations beat single changes by much
+_QUICK = Effort(assets=12, work=8_000)
+_THOROUGH = Effort(48, 150_000), Effort(48, 150_000, caution=1000.0, reach=4.0)
 
 
 def choose_orders(book: Book) -> Vector:
@@ -19,16 +20,18 @@ def choose_orders(book: Book) -> Vector:
     scorer = Scorer(rows)
     natural = rows.within_bounds(book.natural, 0.0, rows.fees + rows.fee_error)
     draft = descend(scorer, natural, round_in_stages(scorer, natural))
-    if draft.worst or scorer.grain > 0.02:
+    if draft.worst:
+        draft = wander(scorer, natural, draft, patience=8)
+    if draft.worst or scorer.grain > _LUMPY:
         draft = _rework(scorer, natural, draft, _QUICK, times=3)
     if not draft.lawful:
         draft = _rescue(scorer, draft)
     return _covered(scorer, natural, draft).orders + 0.0
 
 
-def _rework(scorer: Scorer, grid: Grid, draft: Draft, effort: tuple[int, int], times: int) -> Draft:
+def _rework(scorer: Scorer, grid: Grid, draft: Draft, effort: Effort, times: int) -> Draft:
     for _ in range(times):
-        better = recombine(scorer, grid, draft, *effort)
+        better = recombine(scorer, grid, draft, effort)
         if better is draft:
             break
         draft = descend(scorer, grid, better)
@@ -48,7 +51,9 @@ def _rescue(preferring: Scorer, draft: Draft) -> Draft:
     starts = scorer.draft(draft.orders), round_in_stages(scorer, bounded)
     tried = [descend(scorer, book.grid, _covered(scorer, bounded, start)) for start in starts]
     draft = min(tried, key=lambda one: round(one.cost, 12))
-    for effort in (_QUICK, _THOROUGH):
+    if not draft.lawful:
+        draft = wander(scorer, book.grid, draft, patience=30)
+    for effort in _THOROUGH:
         if not draft.lawful:
             draft = _rework(scorer, book.grid, draft, effort, times=3)
     return descend(preferring, book.grid, preferring.draft(draft.orders)) if draft.lawful else draft

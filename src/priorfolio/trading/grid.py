@@ -26,13 +26,23 @@ class Grid:
     @classmethod
     def of(cls, lots: Vector, smallest: Vector) -> Self:
         """Any multiple of `lots` that is zero or at least `smallest` in size."""
-        scale = 10 ** np.maximum(3 - np.floor(np.log10(lots)), 0)
+        scale = 10 ** np.maximum(-np.floor(np.log10(lots)), 0)
+        scale *= np.where((lots * scale).round(10) % 1 == 0, 1, 1000)  # as for 0.25
         fewest = np.maximum(np.ceil(smallest / lots * (1 - 1e-15)), 1)
         endless = np.full(len(lots), np.inf)
         return cls((lots * scale).round(10), scale, lots, fewest, -endless, endless)
 
+    @property
+    def smallest(self) -> Vector:
+        """The size of the smallest order."""
+        return self.fewest * self.lots
+
     def between(self, lowest: Vector, highest: Vector) -> Self:
         return type(self)(self.digits, self.scale, self.lots, self.fewest, lowest, highest)
+
+    def within(self, other: "Grid") -> Self:
+        """The part inside `other`'s range; its nearer end if the two do not meet."""
+        return self.between(other.clip(self.lowest), other.clip(self.highest))
 
     def including(self, orders: Vector) -> Self:
         return self.between(np.minimum(self.lowest, orders), np.maximum(self.highest, orders))

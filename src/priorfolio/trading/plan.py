@@ -52,7 +52,7 @@ def plan_trades(account: Account, target: Vector, mandate: Mandate, risk: Covari
     values = orders * book.prices
     costs = fees_on(values, book.rates)
     cash = math.fsum([account.cash, account.flow, *(-values).tolist(), *(-costs).tolist()])
-    weights = (book.held + orders) * book.prices / (account.value - costs.sum())
+    weights = (book.held + orders) * book.prices / book.value_after(float(costs.sum()))
     return TradePlan(
         shares=read_only(orders[book.unsort]),
         values=read_only(to_cents_keeping_sum(values)[book.unsort]),
@@ -60,5 +60,5 @@ def plan_trades(account: Account, target: Vector, mandate: Mandate, risk: Covari
         cash_after=round(cash, 2) + 0.0,
         weights=read_only(weights[book.unsort]),
         breaches=find_breaches(book, orders, weights),
-        notices=write_notices(book, orders),
+        notices=write_notices(book, orders, weights),
     )

@@ -56,7 +56,7 @@ class Rows:
     def __init__(self, book: Book, *, before_fees: bool) -> None:
         self.book = book
         self.fees = book.fees(book.ideal)  # expected; rounding changes them
-        steps = np.minimum(book.grid.fewest * book.grid.lots * book.per_share, 0.1)
+        steps = np.minimum(book.grid.smallest * book.per_share, 0.1)
         errors = book.rates * (steps + 1e-9) * (book.grid.lowest < book.grid.highest)
         cents = 0.01 * np.sqrt(np.count_nonzero(errors)) / book.account.value
         self.fee_error = 0.02 * self.fees + float(np.sqrt(errors @ errors)) + cents
@@ -95,7 +95,7 @@ class Rows:
                 np.where(narrow, np.minimum(exact.lowest, exact.highest), inside.lowest),
                 np.where(narrow, exact.highest, inside.highest),
             )
-        return grid.between(inside.clip(grid.lowest), inside.clip(grid.highest))
+        return grid.within(inside)
 
     def orders_inside(self, least_fees: float, most_fees: float, slack: float) -> Grid:
         book, kept = self.book, np.array([[1 - least_fees], [1 - most_fees]])

@@ -1,6 +1,8 @@
 """How good a set of orders is, and what changing one order would do."""
 
+from copy import copy
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 
@@ -67,10 +69,17 @@ class Scorer:
 
         # A breach of any size has a fixed charge too, on the scale of the rounding itself.
         grid = book.grid
-        steps = np.minimum(grid.fewest * grid.lots * book.per_share, 0.1)
+        steps = np.minimum(grid.smallest * book.per_share, 0.1)
         self.grain = max(float(np.linalg.norm(steps[grid.lowest < grid.highest])) / 3, 1e-4)
         self._charges = 0.1 * self.grain * rows.ranks + _OVERDRAFT * (rows.ranks == Rank.CASH)
         self._binding = (rows.ranks >= Rank.LIMIT).astype(float)
+        self.fines, self._any_breach = rows.ranks, _ANY_BREACH
+
+    def lenient(self, fines: Vector) -> Self:
+        """A scorer that fines only the size of a breach, so that a search can pass through."""
+        lenient = copy(self)
+        lenient.fines, lenient._charges, lenient._any_breach = fines, 0 * fines, 0.0
+        return lenient
 
     def cost(self, states: Array) -> Array:
         """For (rows + 2,) or (rows + 2, any)."""
@@ -80,8 +89,8 @@ class Scorer:
 
     def penalty(self, excess: Array) -> Array:
         broken = np.sign(excess)
-        sizes = self.rows.ranks @ excess + self._charges @ broken
-        penalty: Array = sizes + _ANY_BREACH * np.sign(self._binding @ broken)
+        sizes = self.fines @ excess + self._charges @ broken
+        penalty: Array = sizes + self._any_breach * np.sign(self._binding @ broken)
         return penalty
 
     def draft(self, orders: Vector) -> Draft:
@@ -115,7 +124,8 @@ class Scorer:
         parts = np.zeros((len(SUMS), len(sides)))
         parts[TRADED], parts[FEES] = sides, sides * book.rates
         parts[GROSS] = np.sign(book.target + (book.target == 0) * book.current)
-        return draft.slopes + draft.on_sums @ parts
+        gradients: Matrix = draft.slopes + draft.on_sums @ parts
+        return gradients
 
     def moves(self, draft: Draft, assets: Indices, orders: Vector) -> Moves:
         book, before = self.book, draft.orders[assets]
@@ -129,8 +139,9 @@ class Scorer:
     def change_in_sums(self, draft: Draft, orders: Matrix, prices: Vector) -> Matrix:
         """(any, assets) the change in `prices` @ sums if each order alone became `orders`."""
         parts = self._parts(slice(None), np.vstack([draft.orders, orders]), draft.fees)
-        worth: Matrix = np.einsum("s,sma->ma", prices, parts)
-        return worth[1:] - worth[0]
+        worth = np.einsum("s,sma->ma", prices, parts)
+        change: Matrix = worth[1:] - worth[0]
+        return change
 
     def _parts(self, assets: Indices | slice, orders: Array, total_fees: float | None) -> Array:
         """(sums, *orders.shape) what each order adds to each sum."""

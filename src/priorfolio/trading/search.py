@@ -8,12 +8,11 @@ from priorfolio.trading.rows import SLACK
 from priorfolio.trading.scoring import IDLE, SPREAD, Draft, Moves, Scorer
 
 _SHORTLIST = 96  # assets looked at in a round
-_MOST_ROUNDS = 40
 
 
-def descend(scorer: Scorer, grid: Grid, draft: Draft) -> Draft:
+def descend(scorer: Scorer, grid: Grid, draft: Draft, rounds: int = 40) -> Draft:
     """Change single orders for as long as that lowers the cost noticeably."""
-    for _ in range(_MOST_ROUNDS):
+    for _ in range(rounds):
         assets = promising(scorer, grid, draft, _SHORTLIST)
         if not len(assets):
             break
@@ -26,13 +25,32 @@ def descend(scorer: Scorer, grid: Grid, draft: Draft) -> Draft:
     return draft
 
 
+def wander(scorer: Scorer, grid: Grid, draft: Draft, patience: int) -> Draft:
+    """Leave a dead end by breaking other rows for a while; each gets dearer while it is broken.
+
+    Stops after `patience` rounds without a gain.
+    """
+    best, found, fines = draft, 0, np.ones(len(scorer.fines))
+    for turn in range(5 * patience):
+        broken = draft.state[:SPREAD] > 0
+        fines = fines * np.where(broken, np.where(best.state[:SPREAD] > 0, 3.0, 2.0), 1.0)
+        fines = np.maximum(fines / max(fines.max() / 1e3, 1), 1)
+        lenient = scorer.lenient(fines)
+        draft = descend(lenient, grid, lenient.draft(draft.orders), rounds=2)
+        if (trial := scorer.draft(draft.orders)).cost < best.cost:
+            best, found = trial, turn
+        if not best.worst or turn - found >= patience:
+            break
+    return descend(scorer, grid, best)
+
+
 def promising(scorer: Scorer, grid: Grid, draft: Draft, count: int) -> Indices:
     """Up to `count` assets: those that cure breaches cheaply, and those that move cheaply."""
     movable = (grid.lowest < grid.highest).nonzero()[0]
     if len(movable) <= count:
         return movable
     book, orders = scorer.book, draft.orders
-    penalties = np.append(scorer.rows.ranks * (draft.state[:SPREAD] > 0), [0.0, 0.0])
+    penalties = np.append(scorer.fines * (draft.state[:SPREAD] > 0), [0.0, 0.0])
     pressure, on_sums = penalties @ draft.slopes, penalties @ draft.on_sums
     pull = draft.slopes[SPREAD] - 2 * draft.state[IDLE]
     moved = np.array([grid.below(orders), grid.above(orders)])

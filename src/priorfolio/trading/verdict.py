@@ -4,13 +4,16 @@ import numpy as np
 
 from priorfolio.core.arrays import Mask, Vector
 from priorfolio.core.mandate import TOLERANCE, AssetLimit, Breach, LinearLimit, Mandate
+from priorfolio.core.units import percent
 from priorfolio.trading.book import SOLVER_NOISE, Book
 from priorfolio.trading.rows import is_turnover
+
+_MUCH_CASH = 0.02
 
 
 def find_breaches(book: Book, orders: Vector, weights: Vector) -> tuple[Breach, ...]:
     """Every limit that is broken by `weights`, which are after fees."""
-    before_fees = (book.current + orders * book.per_share)[book.unsort]
+    before_fees = ((book.held + orders) * book.per_share)[book.unsort]
     found: list[Breach] = []
     for limit in book.mandate.limits:
         on_trades = limit.role == "trading" or is_turnover(limit)
@@ -44,7 +47,7 @@ def _excused(book: Book, orders: Vector, before_fees: Vector, breach: Breach) ->
     return bool(limit.lower[member] - TOLERANCE <= level <= limit.upper[member] + TOLERANCE)
 
 
-def write_notices(book: Book, orders: Vector) -> tuple[str, ...]:
+def write_notices(book: Book, orders: Vector, weights: Vector) -> tuple[str, ...]:
     """Where the orders do not do what the target asks, and why."""
     account = book.account
     wanted = np.abs(book.target - book.current) * account.value
@@ -74,6 +77,12 @@ def write_notices(book: Book, orders: Vector) -> tuple[str, ...]:
             "Sold although the target leaves it unchanged, as nothing else could raise the cash:",
         ),
     ]
-    return tuple(
+    notices = [
         f"{text} {account.named(chosen[book.unsort])}." for chosen, text in cases if chosen.any()
-    )
+    ]
+    if (idle := book.target.sum() - weights.sum()) > _MUCH_CASH:
+        notices.append(
+            f"{percent(idle)} more of the account stays in cash than in the target, "
+            "because of lot sizes, the minimum trade or limits."
+        )
+    return tuple(notices)
