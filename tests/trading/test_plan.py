@@ -97,6 +97,11 @@ def test_cash_is_invested_when_every_ideal_order_is_below_the_minimum():
     assert plan.shares.max() < 75
 
 
+def test_orders_that_would_all_round_up_share_the_shortfall():
+    plan = planned([100] * 1000, [0.001] * 1000, cash=160_000)
+    assert list(np.bincount(plan.shares.astype(int))) == [0, 400, 600]
+
+
 def test_a_budget_below_one_share_is_said():
     plan = planned([600_000, 700], [0.5, 0.5], cash=500)
     assert not plan.shares.any()

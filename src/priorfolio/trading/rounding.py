@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from priorfolio.core.arrays import Mask, Matrix, Vector
+from priorfolio.core.arrays import Indices, Mask, Matrix, Vector
 from priorfolio.trading.grid import Grid
 from priorfolio.trading.rows import Rank
 from priorfolio.trading.scoring import IDLE, SPREAD, Draft, Scorer
@@ -31,10 +31,27 @@ def round_in_stages(scorer: Scorer, grid: Grid) -> Draft:
         urgency = (gaps - np.abs(nearest - orders) * book.per_share)[coarse].astype(np.float32)
         later = int(_LEFT_FREE * len(coarse)) if len(coarse) >= 12 else 0
         now = coarse[np.argsort(urgency, kind="stable")[later:]]
+        errors = ((nearest - orders) * book.per_share)[now]
+        turned = now[_against_the_bias(errors, gaps[now], int(free.sum()) - len(now))]
+        nearest[turned] = np.where(nearest == below, above, below)[turned]
         orders = orders.copy()
         orders[now], free[now], settled = nearest[now], False, False
         if later:
             orders = _adjust(scorer, grid, orders, free, float(gaps[now].max()), rounds=1)
+
+
+def _against_the_bias(errors: Vector, gaps: Vector, absorbers: int) -> Indices:
+    """Which orders to round the other way, when most errors have the same sign.
+
+    Otherwise cash and the few `absorbers` still to be rounded would take all of their sum.
+    """
+    bias = errors.sum()
+    along = (errors * bias > 0).nonzero()[0]
+    regret = (gaps - 2 * np.abs(errors))[along]
+    least_first = np.argsort(regret.astype(np.float32), kind="stable")
+    along, regret = along[least_first], regret[least_first]
+    left = abs(bias) - np.cumsum(gaps[along]) + gaps[along] / 2
+    return along.compress(regret < 2 * left / (absorbers + 1))
 
 
 def _adjust(
