@@ -46,7 +46,7 @@ def _against_the_bias(errors: Vector, gaps: Vector, absorbers: int) -> Indices:
     Otherwise cash and the few `absorbers` still to be rounded would take all of their sum.
     """
     bias = errors.sum()
-    along = (errors * bias > 0).nonzero()[0]
+    along: Indices = (errors * bias > 0).nonzero()[0]
     regret = (gaps - 2 * np.abs(errors))[along]
     least_first = np.argsort(regret.astype(np.float32), kind="stable")
     along, regret = along[least_first], regret[least_first]
