@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 from typing import Self
 
+import numpy as np
 import pandas as pd
 
 from priorfolio.core.arrays import Matrix, read_only
@@ -10,6 +11,11 @@ from priorfolio.core.errors import InputError
 
 # With fewer returns than this, a volatility's standard error is over a fifth of its size.
 FEWEST_RETURNS = 12
+
+
+def has_missing(values: Matrix) -> bool:
+    """Whether any cell is NaN, in one pass and with no temporary."""
+    return bool(np.isnan(values.min(initial=0.0)))
 
 
 @dataclass(frozen=True, eq=False)

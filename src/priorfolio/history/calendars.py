@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from priorfolio.core.arrays import Mask
+from priorfolio.core.arrays import Indices, Mask
 from priorfolio.core.errors import InputError
 from priorfolio.history.dates import YEAR, weekday
 from priorfolio.history.panel import MOST_NAMED, Panel, counted, runs, spans
@@ -36,7 +36,7 @@ def on_shared_dates(panel: Panel, prices: bool, notices: list[str]) -> Panel:
     notices.append(
         f"{panel.source}: the assets trade on different calendars. Dropped "
         f"{counted(int(shut.sum()), 'date')} with no value for "
-        f"{panel.named(absent[shut].any(axis=0).nonzero()[0])}, and took returns between the "
+        f"{panel.named(np.flatnonzero(absent[shut].any(axis=0)))}, and took returns between the "
         f"{int((~shut).sum()):,} shared dates."
     )
     return panel.rows(~shut) if prices else _compounded(panel, ~shut)
@@ -71,7 +71,7 @@ def _holidays(panel: Panel, absent: Mask, alive: Mask) -> Mask:
     brief = lengths <= _LONGEST_HOLIDAY
     assets, firsts, lengths = assets[brief], firsts[brief], lengths[brief]
 
-    def closed(chosen: Mask | slice) -> np.ndarray[tuple[int], np.dtype[np.intp]]:
+    def closed(chosen: Mask | slice) -> Indices:
         """(rows,) how many of the chosen absences cover each row."""
         opens = np.bincount(firsts[chosen], minlength=len(absent) + 1)
         ends = np.bincount((firsts + lengths)[chosen], minlength=len(absent) + 1)

@@ -1,10 +1,12 @@
 """What each asset's returns cover: late starts, gaps, early ends, and too little."""
 
+from collections.abc import Callable
+
 import numpy as np
 
-from priorfolio.core.arrays import Indices
+from priorfolio.core.arrays import Matrix
 from priorfolio.core.errors import InputError, Problems, listed
-from priorfolio.core.returns import FEWEST_RETURNS
+from priorfolio.core.returns import FEWEST_RETURNS, has_missing
 from priorfolio.history.dates import YEAR
 from priorfolio.history.panel import MOST_NAMED, Panel, counted, runs, spans
 from priorfolio.history.spacing import LONGEST_CLOSURE
@@ -22,14 +24,16 @@ def check_length(count: int, panel: Panel) -> None:
         )
 
 
-def check_coverage(returns: Panel, periods_per_year: float, notices: list[str]) -> dict[int, int]:
-    """Refuse assets whose risk cannot be estimated. Gives the last row of each ended asset."""
+def check_coverage(returns: Panel, is_bill: Callable[[int], bool], notices: list[str]) -> None:
+    """Refuse assets whose risk cannot be estimated, and name late starts and gaps.
+
+    `is_bill` tells from an asset's whole history whether years of zero returns can be real.
+    """
     values, problems = returns.values, Problems()
-    missing = np.isnan(values)
-    ragged = bool(missing.any())
-    counts = len(values) - missing.sum(axis=0) if ragged else np.full(values.shape[1], len(values))
+    missing = np.isnan(values) if has_missing(values) else np.zeros((0, values.shape[1]), bool)
+    counts = len(values) - missing.sum(axis=0)
     if len(few := (counts < FEWEST_RETURNS).nonzero()[0]):
-        shown = listed((f"{returns.names[a]} has {counts[a]}" for a in few), MOST_NAMED)
+        shown = listed((f"{returns.names[a]} has {counts[a]}" for a in few.tolist()), MOST_NAMED)
         problems.add(
             InputError(
                 f"Estimating an asset's risk takes at least {FEWEST_RETURNS} returns. From "
@@ -39,7 +43,9 @@ def check_coverage(returns: Panel, periods_per_year: float, notices: list[str]) 
             )
         )
     quiet = (~(np.abs(values[-4:]) > 0).any(axis=0) & (counts >= FEWEST_RETURNS)).nonzero()[0]
-    if len(flat := quiet[~(np.abs(values[:, quiet]) > 0).any(axis=0)]):
+    if flat := [
+        a for a in quiet.tolist() if not (np.abs(values[:, a]) > 0).any() and not is_bill(a)
+    ]:
         problems.add(
             InputError(
                 f"{returns.named(flat, MOST_NAMED)} did not move from {returns.when(0)} to "
@@ -50,12 +56,13 @@ def check_coverage(returns: Panel, periods_per_year: float, notices: list[str]) 
             )
         )
     problems.raise_any()
-    if not ragged:
-        return {}
-    first, last = spans(~missing)
+    if not missing.size:
+        return
+    first = spans(~missing)[0]
     if len(late := first.nonzero()[0]):
         shown = listed(
-            f"{returns.names[a]} ({counts[a]:,} from {returns.when(first[a])})" for a in late
+            f"{returns.names[a]} ({counts[a]:,} from {returns.when(first[a])})"
+            for a in late.tolist()
         )
         notices.append(f"{returns.source}: returns start late for {shown}.")
     assets, firsts, lengths = runs(missing)
@@ -69,25 +76,30 @@ def check_coverage(returns: Panel, periods_per_year: float, notices: list[str]) 
             f"{returns.source}: gaps leave no return for "
             f"{listed(gaps + [''] * (len(inner) - len(gaps)))}. Nothing was filled in."
         )
-    return _ended(returns, last, periods_per_year, notices)
 
 
-def _ended(
-    returns: Panel, last: Indices, periods_per_year: float, notices: list[str]
+def ended_assets(
+    returns: Panel, quotes: Matrix, periods_per_year: float, notices: list[str]
 ) -> dict[int, int]:
-    silence = (returns.days[-1] - returns.days[last]) * (
-        1 if returns.dated else YEAR / periods_per_year
+    """The last good row of each asset that is no longer quoted, or has lost everything."""
+    worthless = returns.values[-1] == -1
+    if not has_missing(quotes[-1]) and not worthless.any():
+        return {}
+    last = spans(~np.isnan(quotes))[1]
+    silence = returns.days[-1] - returns.days[last]
+    ended = worthless | (
+        silence * (1 if returns.dated else YEAR / periods_per_year) > LONGEST_CLOSURE
     )
-    ended = silence > LONGEST_CLOSURE
     for assets, meaning in (
-        (ended, "has ended, so it is not bought"),
-        (~ended & (silence > 0), "is a few days behind"),
+        (ended, "these histories have ended, so the assets are not bought"),
+        (~ended & (silence > 0), "the last values of these assets are a few days old"),
     ):
         if assets.any():
             shown = listed(
-                f"{returns.names[a]} ({returns.when(last[a])})" for a in assets.nonzero()[0]
+                f"{returns.names[a]} ({returns.when(last[a])})"
+                for a in assets.nonzero()[0].tolist()
             )
-            notices.append(f"{returns.source}: the history of {shown} {meaning}.")
+            notices.append(f"{returns.source}: {meaning}: {shown}.")
     return {int(asset): int(last[asset]) for asset in ended.nonzero()[0]}
 
 

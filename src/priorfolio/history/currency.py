@@ -9,7 +9,7 @@ import pandas as pd
 from priorfolio.core.arrays import Indices, Mask, Matrix, Vector
 from priorfolio.core.errors import InputError, Problems, listed
 from priorfolio.core.table import Table
-from priorfolio.history.dates import NO_DATE, Days, day_of
+from priorfolio.history.dates import Days, day_of
 from priorfolio.history.fx import ExchangeRates
 from priorfolio.history.panel import MOST_NAMED, Panel
 
@@ -48,14 +48,18 @@ class Conversion:
     def in_base(self, returns: Panel, opens: Days, assets: Indices) -> Matrix:
         """The local `returns` of `assets`, over periods from `opens`, as base-currency returns.
 
-        A period whose opening day is unknown has no such return.
+        Rates that start with the first period's end cost that one return.
         """
         values, problems = returns.values.copy(), Problems()
         for rates, currency, members in self._foreign():
             if not returns.dated:
                 raise InputError("Converting currencies takes dates.", place=returns.source)
             columns = members[assets]
-            needed = ~np.isnan(values[:, columns]).all(axis=1) & (opens != NO_DATE)
+            needed = (~np.isnan(values[:, columns])).sum(axis=1) > 0
+            try:
+                rates.on(currency, opens[:1])
+            except InputError:
+                needed[0] = False
             growth = np.full(len(values), np.nan)
             if needed.any():
                 with problems.gather():
@@ -66,7 +70,9 @@ class Conversion:
         return values
 
     def refuse_foreign_cash(self, cash: Mask) -> None:
-        if foreign := [self.names[a] for a in cash.nonzero()[0] if self.currencies[a] != self.base]:
+        if foreign := [
+            self.names[a] for a in cash.nonzero()[0].tolist() if self.currencies[a] != self.base
+        ]:
             raise InputError(
                 f"Cash in another currency is not riskless in {self.base}: {listed(foreign)}.",
                 place="kind",
@@ -131,7 +137,7 @@ def conversion_for(
     notices = []
     if len(minor := (units != 1).nonzero()[0]):
         notices.append(
-            f"The prices of {listed(names[a] for a in minor)} are in hundredths (pence or cents) "
+            f"The prices of {listed(names[a] for a in minor.tolist())} are in pence or cents, "
             "and were divided by 100. Their market caps are taken to be in whole units."
         )
     routes = rates.routes if rates else {}
@@ -147,7 +153,8 @@ def _meaning(written: str | None) -> tuple[frozenset[str], float]:
     text = written.strip() if isinstance(written, str) else ""
     if whole := _HUNDREDTHS.get(text) or _HUNDREDTHS.get(text.upper()):
         return frozenset([whole]), 0.01
-    return frozenset(_SIGNS.get(text.upper().rstrip("."), text.upper()).split()), 1.0
+    code = text.upper().rstrip(".")
+    return frozenset(_SIGNS[code].split() if code in _SIGNS else filter(None, [code])), 1.0
 
 
 def _base(written: str | None, fx: Table | None) -> str | None:
@@ -167,12 +174,17 @@ def _possible_currencies(
     names: Sequence[Hashable], currencies: Sequence[str | None], signs: Mapping[str, str]
 ) -> tuple[list[frozenset[str]], Vector]:
     possible, units, clashes = [], [], []
+    # A file that writes "C$" on some assets means another dollar by a plain "$".
+    marked = {sign for name in names if "$" in (sign := signs.get(str(name), "$"))} - {"$"}
+    other_dollars = frozenset().union(*(_meaning(sign)[0] for sign in marked))
     for name, currency in zip(names, currencies, strict=True):
         (declared, unit), (seen, seen_unit) = _meaning(currency), _meaning(signs.get(str(name)))
         # "£" beside GBp is no clash: it may be the sign on the market cap.
         if declared and seen and (not declared & seen or seen_unit < unit):
             clashes.append(f'{name} is declared {currency} but written in "{signs[str(name)]}"')
-        possible.append(declared & seen or declared or seen)
+        possible.append(
+            declared & seen or declared or (seen - other_dollars if len(seen) > 1 else seen)
+        )
         units.append(min(unit, seen_unit))
     if clashes:
         raise InputError(

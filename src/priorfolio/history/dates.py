@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from priorfolio.core.arrays import Mask
 from priorfolio.core.errors import InputError
 
 Days: TypeAlias = NDArray[np.int64]
@@ -52,7 +53,8 @@ def read_days(labels: pd.Index, place: str) -> Days | None:
         labels = labels.to_timestamp(how="end")
     if isinstance(labels, pd.DatetimeIndex):
         local = labels if labels.tz is None else labels.tz_localize(None)
-        return np.asarray(local.values).astype("M8[D]").view(np.int64)
+        days = np.asarray(local.values).astype("M8[D]").view(np.int64)
+        return days if labels.tz is None else days + _eastern_midnights(local)
     if isinstance(labels, pd.RangeIndex | pd.MultiIndex):
         return None
     text = pd.Index([_spelled(label) for label in labels], dtype=object)
@@ -63,6 +65,17 @@ def read_days(labels: pd.Index, place: str) -> Days | None:
     days = np.full(len(text), NO_DATE)
     days[written] = found
     return days
+
+
+def _eastern_midnights(stamps: pd.DatetimeIndex) -> Mask:
+    """The stamps that belong to the next day.
+
+    Joining markets from several zones turns the index to UTC, where Monday in Tokyo or Paris
+    begins on Sunday. Such stamps run from Sunday to Thursday.
+    """
+    late: Mask = np.asarray(stamps.hour >= 10)
+    days = set(stamps.day_of_week[late])
+    return late & (days == {6, 0, 1, 2, 3})
 
 
 def _spelled(label: Any) -> str:
@@ -79,7 +92,7 @@ def _parse(text: pd.Index, place: str) -> Days | None:
     def attempt(spelling: str) -> pd.DatetimeIndex:
         parsed = pd.DatetimeIndex(pd.to_datetime(text, format=spelling, errors="coerce"))
         # Row numbers and identifiers can pass for years, but not for these.
-        return parsed.where((parsed.year >= 1700) & (parsed.year <= 2200))
+        return pd.DatetimeIndex(parsed.where((parsed.year >= 1700) & (parsed.year <= 2200)))
 
     for pattern, spelling, period in _PERIODS:
         if all(re.fullmatch(pattern, label) for label in text):

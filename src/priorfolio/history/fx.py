@@ -18,8 +18,8 @@ from priorfolio.history.spacing import typical_step
 from priorfolio.history.tidy import check_prices
 
 _HEADING = re.compile(r"([A-Z]{3})(?:[ /._-]?([A-Z]{3}))?(=X| CURNCY)?")
-# Days. Easter leaves a daily rate four days old; a weekly rate must not pass for a daily one.
-_FRESH = 5
+_FRESH = 5  # days; Easter leaves a daily rate four days old
+_FEWEST_NEW = 0.6  # share of days with a rate of their own; a 7-day calendar leaves 5 in 7
 # Units to the dollar, in order of magnitude only: enough to see a rate that is upside down.
 _ROUGHLY = {
     **dict.fromkeys(["USD", "EUR", "GBP", "CHF", "CAD", "AUD", "NZD", "SGD"], 1),
@@ -51,7 +51,7 @@ class ExchangeRates:
 
     @cached_property
     def routes(self) -> dict[str, tuple[tuple[Leg, int], ...]]:
-        """For each currency, the fewest columns, each with a power of ±1, that give base per unit."""
+        """By currency, the fewest columns, each to the power ±1, that give base per unit."""
         legs = []
         for column in sorted(self._layout.frame.columns, key=str):
             if match := _HEADING.fullmatch(str(column).strip().upper()):
@@ -79,6 +79,8 @@ class ExchangeRates:
             rows = panel.days.searchsorted(days, side="right") - 1
             fresh = _FRESH + (typical_step(panel.days[-13:]) if latest else 0)
             unknown = (rows < 0) | (days - panel.days[rows] > fresh)
+            if not latest and len(np.unique(rows)) < _FEWEST_NEW * len(np.unique(days)):
+                unknown |= days != panel.days[rows]
             if unknown.any():
                 raise self._no_rate(leg, np.unique(days[unknown]))
             rates *= panel.values[rows, 0] ** power
@@ -94,8 +96,8 @@ class ExchangeRates:
             expected = math.log(_ROUGHLY[leg.quote] / _ROUGHLY[leg.unit])
             if abs(expected) > 2 and expected * math.log(rate) < 0:
                 raise InputError(
-                    f'"{leg.column}" says that 1 {leg.unit} costs {rate:g} {leg.quote}, which looks '
-                    "upside down.",
+                    f'"{leg.column}" says that 1 {leg.unit} costs {rate:g} {leg.quote}, which '
+                    "looks upside down.",
                     place=self.table.source,
                     hint=f'If it is {leg.unit} per {leg.quote}, call it "{leg.quote}{leg.unit}".',
                 )

@@ -5,6 +5,7 @@ import math
 import re
 from collections.abc import Hashable, Mapping
 from dataclasses import replace
+from typing import TypeAlias
 
 import numpy as np
 
@@ -15,6 +16,8 @@ from priorfolio.history.dates import day_of, iso
 from priorfolio.history.options import HistoryOptions
 from priorfolio.history.panel import Panel, runs
 
+Move: TypeAlias = tuple[Hashable, int, float]  # the asset, the panel's row, and 1 + the return
+
 _RATIOS = np.array([1.5, 2, 2.5, 3, 4, 5, 6, 7, 8, 10, 12, 15, 20, 25, 30, 40, 50, 100, 1000])
 _IMPOSSIBLE_RISE = 10.0  # times, in one step
 _IMPOSSIBLE_FALL = 1 / 50  # with trading going on afterwards: a change from pence to pounds
@@ -23,7 +26,8 @@ _NEIGHBOURS = 30  # rows on each side that show what an ordinary move was at the
 # In ordinary moves: how unusual a jump must be to pass for a split. A fall of a third is a common
 # bad day for a volatile share, so 3-for-2 needs far more evidence than 2-for-1.
 _UNUSUAL, _UNUSUAL_FOR_A_THIRD = 4.0, 15.0
-_SMALLEST_FALL, _SMALLEST_RISE = -0.28, 0.55  # nothing milder can meet the tests below
+_SMALLEST_FALL, _SMALLEST_RISE = -0.28, 0.6  # a milder move is never taken for a split
+_WILDEST_MARKET = 0.2  # past it, the others may have been rebased on the same day
 _MOST_LISTED = 200
 
 
@@ -71,10 +75,14 @@ def _declared(panel: Panel, options: HistoryOptions) -> list[tuple[int, int, flo
 
 
 def check_moves(
-    panel: Panel, returns: Matrix, prices: bool, adjusted: frozenset[str], options: HistoryOptions
+    panel: Panel,
+    returns: Matrix,
+    prices: bool,
+    adjusted: frozenset[str],
+    options: HistoryOptions,
+    notices: list[str],
 ) -> None:
-    """Refuse likely splits and impossible moves. `returns` has a row for each row of `panel`,
-    but for the first row of prices."""
+    """Refuse likely splits and impossible moves among the returns from row to row of `panel`."""
     offset = int(prices)
     moves = _with_moves_across_gaps(panel, returns) if prices else returns
     falls, rises = np.fmin.reduce(moves), np.fmax.reduce(moves)
@@ -84,7 +92,7 @@ def check_moves(
     if not len(suspects):
         return
     confirmed = {(a, row - offset) for a, row, ratio in _declared(panel, options) if ratio == 1}
-    impossible, splits = [], []
+    impossible, splits, real = [], [], []
     scales = None if trusted else _ordinary_moves(returns)
     for asset in suspects.tolist():
         column = moves[:, asset]
@@ -94,14 +102,19 @@ def check_moves(
             move = (panel.names[asset], row + offset, 1 + float(column[row]))
             if _is_impossible(column, row):
                 impossible.append(move)
-            elif (
-                scales is not None
-                and str(panel.names[asset]) not in adjusted
-                and _is_like_a_split(returns, row, asset, scales)
-            ):
-                splits.append(move)
+            elif scales is not None and str(panel.names[asset]) not in adjusted:
+                if _is_like_a_split(returns, row, asset, scales):
+                    splits.append(move)
+                elif not np.isnan(returns[row, asset]):
+                    real.append(move)
     if impossible or splits:
-        raise _explain(panel, impossible, splits, options)
+        raise _explain(panel, prices, impossible, splits, options)
+    if real:
+        real.sort(key=lambda move: min(move[2], 1 / move[2]))
+        notices.append(
+            f"{panel.source}: these large moves are taken as real, not as splits: "
+            f"{_named(panel, real, 6)}."
+        )
 
 
 def _with_moves_across_gaps(panel: Panel, returns: Matrix) -> Matrix:
@@ -145,12 +158,16 @@ def _is_like_a_split(returns: Matrix, row: int, asset: int, scales: Vector) -> b
     first = max(row - _NEIGHBOURS, 0)
     around = np.abs(np.delete(returns[first : row + _NEIGHBOURS + 1, asset], row - first))
     ordinary = 1.48 * _median(around)
-    # In a crash the other assets move too; a split happens to one alone.
-    others = np.delete(np.abs(returns[row]) / scales, asset)
-    if len(others) >= 3:
-        ordinary *= min(max(1.48 * _median(others), 1.0), 2.0)
     move = math.log1p(returns[row, asset])
-    slack = min(max(3 * ordinary, 0.04), 0.25)  # the period's real return comes on top of a split
+    # In a crash the other assets move too; a split happens to one alone.
+    others = np.delete(returns[row], asset)
+    if len(others) >= 3:
+        market = min(max(_median(others), -_WILDEST_MARKET), _WILDEST_MARKET)
+        if market * move > 0:  # a calm asset follows the market only so far
+            move -= math.log1p(market * min(scales[asset] / _median(scales), 1.0))
+        ordinary *= min(max(1.48 * _median(np.abs(others) / np.delete(scales, asset)), 1.0), 2.0)
+    # The period's real return comes on top of a split. 1-for-2 is rare, so a rise gets less room.
+    slack = min(max(3 * ordinary, 0.05), 0.17 if move < 0 else 0.1)
     if abs(move) > math.log(2) - slack:
         return abs(move) > min(_UNUSUAL * ordinary, math.log(3.5))
     return abs(move + math.log(1.5)) < slack and -move > _UNUSUAL_FOR_A_THIRD * ordinary
@@ -167,16 +184,13 @@ def _likely_ratio(growth: float) -> float:
     return ratio if growth < 1 else 1 / ratio
 
 
-Move = tuple[Hashable, int, float]  # the asset, the panel's row, and 1 + the return
+def _named(panel: Panel, moves: list[Move], most: int = _MOST_LISTED) -> str:
+    return listed((f"{name} {g - 1:+,.1%} on {panel.when(row)}" for name, row, g in moves), most)
 
 
 def _explain(
-    panel: Panel, impossible: list[Move], splits: list[Move], options: HistoryOptions
+    panel: Panel, prices: bool, impossible: list[Move], splits: list[Move], options: HistoryOptions
 ) -> InputError:
-    def named(moves: list[Move]) -> str:
-        shown = (f"{name} {g - 1:+,.1%} on {panel.when(row)}" for name, row, g in moves)
-        return listed(shown, _MOST_LISTED)
-
     def line(adjust: bool) -> str:
         """The whole setting, with the entries that it has already, so that it can be pasted."""
         entries = {
@@ -194,15 +208,16 @@ def _explain(
 
     problems, hints = [], []
     if impossible:
-        problems.append(f"No market makes these moves: {named(impossible)}.")
+        problems.append(f"No market makes these moves: {_named(panel, impossible)}.")
         starts = {name: iso(day_of(date)) for name, date in options.starts.items()}
-        starts |= {str(name): panel.when(row) for name, row, _ in impossible}
+        # The price after the jump is good, but the return of that day is the jump itself.
+        starts |= {str(name): iso(panel.days[row] + (not prices)) for name, row, _ in impossible}
         hints.append("Correct the data.")
         if panel.dated:
             hints[-1] += " Or, if what comes before is junk, put under [data]:"
             hints.append(f"    starts = {_toml(starts)}")
     if splits:
-        problems.append(f"These moves look like unadjusted splits: {named(splits)}.")
+        problems.append(f"These moves look like unadjusted splits: {_named(panel, splits)}.")
     if panel.dated:
         hints += ["To adjust for splits, check the ratios and put under [data]:", line(True)]
         hints += ["To confirm the moves as real:", line(False)]

@@ -202,8 +202,8 @@ def _numbers(frame: pd.DataFrame, panel: Panel) -> Matrix:
 
 def without_empty_rows(panel: Panel, notices: list[str]) -> Panel:
     # Only rows that are empty at both edges need a full look.
-    suspects = np.isnan(panel.values[:, :1]).all(axis=1) & np.isnan(panel.values[:, -1:]).all(
-        axis=1
+    suspects: Mask = np.logical_and.reduce(
+        np.isnan(panel.values[:, :: max(len(panel.names) - 1, 1)]), 1
     )
     if not suspects.any():
         return panel
@@ -228,7 +228,7 @@ def _in_order(panel: Panel, notices: list[str]) -> Panel:
     if len(rows):
         conflicts = (
             f"{panel.names[a]} on {merged.when(r)} ({low[r, a]:.10g} and {high[r, a]:.10g})"
-            for r, a in zip(rows, assets, strict=True)
+            for r, a in zip(rows.tolist(), assets.tolist(), strict=True)
         )
         raise InputError(
             f"One date has two values: {listed(conflicts, MOST_NAMED)}.",

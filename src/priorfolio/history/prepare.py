@@ -1,9 +1,10 @@
 """From a table of prices or returns to the checked returns that a decision may use."""
 
 import math
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Literal
 
 import numpy as np
@@ -11,18 +12,18 @@ import pandas as pd
 
 from priorfolio.core.arrays import Indices, Mask, Matrix, Vector
 from priorfolio.core.errors import InputError, Problems, did_you_mean, listed
-from priorfolio.core.returns import Returns
+from priorfolio.core.returns import Returns, has_missing
 from priorfolio.core.table import Table
-from priorfolio.core.units import years_before
 from priorfolio.history.calendars import on_shared_dates
-from priorfolio.history.coverage import check_coverage, check_length, note_twins
+from priorfolio.history.coverage import check_coverage, check_length, ended_assets, note_twins
 from priorfolio.history.currency import Conversion
 from priorfolio.history.dates import NO_DATE, YEAR, Days, date_index, day_of, iso, timestamp
 from priorfolio.history.moves import apply_splits, check_moves
 from priorfolio.history.options import HistoryOptions
 from priorfolio.history.panel import Layout, Panel, layout_of, read_panel, spans, without_empty_rows
-from priorfolio.history.spacing import LONGEST_CLOSURE, Spacing, spacing_of, typical_step
-from priorfolio.history.stale import without_stale_returns
+from priorfolio.history.periods import agreed_spacing, in_window, row_returns, whole_periods
+from priorfolio.history.spacing import LONGEST_CLOSURE, Spacing
+from priorfolio.history.stale import is_like_cash, stale_returns
 from priorfolio.history.tidy import check_prices, in_decimals
 
 
@@ -88,29 +89,23 @@ def prepare(
         stated = None if panel.dated else options.periods_per_year
         panel = in_decimals(panel, options.percent, notices, stated)
 
+    convert = None
+    if conversion is not None:
+        conversion.refuse_foreign_cash(cash)
+        convert = partial(conversion.in_base, assets=risky)
+        notices += conversion.notices
+    # Absurd prices overflow on their way to being refused.
+    with np.errstate(over="ignore", invalid="ignore"):
+        checked = _checked_returns(panel, prices, layout.adjusted, options, convert, notices)
+    returns, spacing, ends = checked
+    per_year, last_day = spacing.periods_per_year, int(panel.days[-1])
+
     last_prices = np.full(len(names), np.nan)
     if prices:
         last_prices[risky] = _latest(panel.values)
         _price_cash(last_prices, layout, names, cash, until)
-    last_day = int(panel.days[-1])
-    panel = apply_splits(_in_window(panel, prices, options), prices, options, notices)
-    if np.isnan(panel.values.sum()):
-        panel = on_shared_dates(panel, prices, notices)
-    check_length(len(panel.days) - prices, panel)
-    spacing = _spacing(panel, options)
-    per_year = spacing.periods_per_year
-
-    returns, opens = _returns(panel, prices, spacing, layout.adjusted, options, notices)
-    check_length(len(returns.days), panel)
-    returns = without_stale_returns(returns, per_year, notices)
-    if conversion is not None:
-        conversion.refuse_foreign_cash(cash)
-        returns = replace(returns, values=conversion.in_base(returns, opens, risky))
-        if prices:
+        if conversion is not None:
             last_prices *= conversion.price_factors(timestamp(last_day))
-        notices += conversion.notices
-    ends = check_coverage(returns, per_year, notices)
-    note_twins(returns, notices)
     if dividend_yields is not None:
         returns = _with_dividends(returns, dividend_yields[risky], per_year, notices)
 
@@ -200,76 +195,49 @@ def _price_cash(
                 last_prices[asset] = panel.values[-1, 0]
 
 
-def _in_window(panel: Panel, prices: bool, options: HistoryOptions) -> Panel:
-    """The rows whose returns end inside the window, with the price before the first of them."""
-    if options.window is None:
-        return panel
-    if not panel.dated:
-        count = round(options.window * (options.periods_per_year or 1))
-        return panel.rows(slice(max(len(panel.days) - count - prices, 0), None))
-    if options.window * YEAR > panel.days[-1] - panel.days[0] + 31:
-        return panel
-    opening = day_of(years_before(timestamp(panel.days[-1]), options.window))
-    if typical_step(panel.days[-13:]) > 25:
-        opening += 4  # a month's last trading day moves by a few days from year to year
-    first = int(panel.days.searchsorted(opening, side="right"))
-    return panel.rows(slice(min(max(first - prices, 0), len(panel.days) - 1), None))
-
-
-def _spacing(panel: Panel, options: HistoryOptions) -> Spacing:
-    stated = options.periods_per_year
-    if not panel.dated:
-        skips = np.diff(panel.days) > 1
-        return Spacing("undated", stated or 1.0, skips, np.zeros_like(skips))
-    spacing = spacing_of(panel)
-    if stated is None:
-        return spacing
-    # 252 for 261 is a convention. 252 for 12, or for 365, is a mistake.
-    if abs(math.log(stated / spacing.periods_per_year)) > 0.15:
-        raise InputError(
-            f"periods_per_year is {stated:g}, but the dates are {spacing.name}: "
-            f"{spacing.periods_per_year:.4g} a year.",
-            place=panel.source,
-            hint="Remove periods_per_year, or correct the dates.",
-        )
-    return replace(spacing, periods_per_year=stated)
-
-
-def _returns(
-    panel: Panel,
+def _checked_returns(
+    whole: Panel,
     prices: bool,
-    spacing: Spacing,
     adjusted: frozenset[str],
     options: HistoryOptions,
+    convert: Callable[[Panel, Days], Matrix] | None,
     notices: list[str],
-) -> tuple[Panel, Days]:
-    """The returns over whole single periods, and the day on which each period opens."""
-    if prices:
-        with np.errstate(over="ignore"):
-            values = panel.values[1:] / panel.values[:-1]
-        values -= 1
-        returns, opens = replace(panel, days=panel.days[1:], values=values), panel.days[:-1]
-        dropped = spacing.long | spacing.short
-    else:
-        returns, opens = panel, np.append(NO_DATE, np.where(spacing.long, NO_DATE, panel.days[:-1]))
-        dropped = np.append(False, spacing.short)
-    check_moves(panel, returns.values, prices, adjusted, options)
-    for steps, what in (
-        (spacing.long, "no asset has data between"),
-        (spacing.short, "there is less than a whole period between"),
-    ):
-        if steps.any():
-            shown = listed(f"{panel.when(i)} and {panel.when(i + 1)}" for i in steps.nonzero()[0])
-            unused = " That move is not used." if prices or steps is spacing.short else ""
-            notices.append(f"{panel.source}: {what} {shown}.{unused}")
-    return (returns.rows(~dropped), opens[~dropped]) if dropped.any() else (returns, opens)
+) -> tuple[Panel, Spacing, dict[int, int]]:
+    """The window's returns, their spacing, and the last row of each asset that has ended."""
+    panel = apply_splits(in_window(whole, prices, options), prices, options, notices)
+    if has_missing(panel.values):
+        panel = on_shared_dates(panel, prices, notices)
+    check_length(len(panel.days) - prices, panel)
+    spacing, problems = agreed_spacing(panel, options.periods_per_year), Problems()
+    moves = row_returns(panel.values, prices)
+    with problems.gather():
+        check_moves(panel, moves, prices, adjusted, options, notices)
+    periods = whole_periods(panel, moves, prices, spacing, notices)
+    returns, quotes, ends = periods.returns, periods.quotes, {}
+
+    def is_bill(asset: int) -> bool:
+        return is_like_cash(row_returns(whole.values[:, asset], prices), spacing.periods_per_year)
+
+    with problems.gather():
+        check_length(len(returns.days), panel)
+        if (stale := stale_returns(returns, spacing.periods_per_year, notices)) is not None:
+            quotes = np.where(stale, np.nan, quotes)
+            stale[1:] |= stale[:-1].copy()  # the move that catches up spans the whole stretch
+            returns = replace(returns, values=np.where(stale, np.nan, returns.values))
+        if convert is not None:
+            returns = replace(returns, values=convert(returns, periods.opens))
+        check_coverage(returns, is_bill, notices)
+        ends = ended_assets(returns, quotes, spacing.periods_per_year, notices)
+    problems.raise_any()
+    note_twins(returns, notices)
+    return returns, spacing, ends
 
 
 def _with_dividends(returns: Panel, yields: Vector, per_year: float, notices: list[str]) -> Panel:
     yields = np.nan_to_num(yields)
     # No share yields half its price a year, but 2 meant as 2% would.
     if len(wrong := ((yields < 0) | (yields > 0.5)).nonzero()[0]):
-        shown = listed(f"{returns.names[asset]} ({yields[asset]:g})" for asset in wrong)
+        shown = listed(f"{returns.names[asset]} ({yields[asset]:g})" for asset in wrong.tolist())
         raise InputError(
             f"A dividend yield must be between 0% and 50% a year: {shown}.",
             place="dividend_yield",
@@ -278,8 +246,8 @@ def _with_dividends(returns: Panel, yields: Vector, per_year: float, notices: li
     if not yields.any():
         return returns
     notices.append(
-        f"{returns.source}: added the dividend yield of {returns.named(yields.nonzero()[0])} evenly "
-        "to each period. Prices adjusted for dividends already should have none."
+        f"{returns.source}: added the dividend yield of {returns.named(yields.nonzero()[0])} "
+        "evenly to each period. Prices adjusted for dividends already should have none."
     )
     return replace(returns, values=returns.values + yields / per_year)
 

@@ -1,6 +1,7 @@
 """Cash rates and market caps, as known on a date."""
 
 from collections.abc import Hashable, Sequence
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -68,7 +69,11 @@ def caps_on(table: Table, names: Sequence[Hashable], date: pd.Timestamp) -> tupl
         )
 
     for faulty, problem, show in (
-        (blank, f"There is no market cap on or before {iso(day)} for", panel.named),
+        (
+            blank,
+            f"There is no market cap on or before {iso(day)} for",
+            partial(panel.named, most=MOST_NAMED),
+        ),
         (old, f"The last market cap is too old for {iso(day)}:", dated),
         ((caps < 0) | (caps == np.inf), "A market cap cannot be negative or infinite:", dated),
     ):
@@ -83,7 +88,9 @@ def caps_on(table: Table, names: Sequence[Hashable], date: pd.Timestamp) -> tupl
     problems.raise_any()
     notice = f"{table.source}: the market caps are from {panel.when(-1)}"
     if len(earlier := (rows < len(panel.days) - 1).nonzero()[0]):
-        notice += f", but for {listed(f'{names[a]} ({panel.when(rows[a])})' for a in earlier)}"
+        notice += (
+            f", but for {listed(f'{names[a]} ({panel.when(rows[a])})' for a in earlier.tolist())}"
+        )
     return caps, notice + "."
 
 
@@ -121,7 +128,7 @@ def _rate_column(layout: Layout, source: str) -> Hashable:
         )
     if columns[0] == "RF":
         raise InputError(
-            "In Fama and French's files, RF is the return over a day or a month, not an annual rate.",
+            "In Fama and French's files, RF is a day's or a month's return, not an annual rate.",
             place=source,
             hint='Give annual rates, and call the column "rate".',
         )

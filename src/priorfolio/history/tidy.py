@@ -11,9 +11,9 @@ from priorfolio.core.table import Table
 from priorfolio.history.dates import YEAR, date_index
 from priorfolio.history.panel import MOST_NAMED, Layout, Panel, layout_of, read_panel
 
-# Typical |return| × √(periods a year). The wildest coins reach about 1; a bond fund's returns
-# in percent give 2 or more.
-_WILDEST_MOVE = 1.5
+# Typical |return| × √(periods a year). It means a volatility of 150% or more, which few assets
+# keep up; a bond fund with a volatility of 1.5% reaches it in percent.
+_WILDEST_MOVE = 1.0
 # No asset gains this much a year with hardly a loss, but bills in percent seem to.
 _HIGHEST_STEADY_GAIN = 0.75
 _FEWEST_TO_JUDGE = 6  # values; a shorter column may just have had a wild start
@@ -142,7 +142,8 @@ def _impossible_returns(panel: Panel) -> Mask | None:
     values = panel.values
     if np.fmin.reduce(values, axis=None) >= -1 and np.fmax.reduce(values, axis=None) < np.inf:
         return None
-    return (values < -1) | (values == np.inf)
+    impossible: Mask = (values < -1) | (values == np.inf)
+    return impossible
 
 
 def _too_large(panel: Panel, periods_per_year: float) -> tuple[Mask, Mask]:
@@ -160,8 +161,10 @@ def _too_large(panel: Panel, periods_per_year: float) -> tuple[Mask, Mask]:
         column = column[np.isfinite(column) & (column != 0)]
         if len(column) >= min(_FEWEST_TO_JUDGE, len(panel.values)):
             typical, losses = np.sort(np.abs(column))[len(column) // 2], (column < 0).mean()
-            steady = losses < 0.1 and typical > _HIGHEST_STEADY_GAIN / periods_per_year
-            too_large[asset] = typical > largest or steady
+            # A short winning streak is luck, unless its gains are nearly equal.
+            steady = losses < 0.1 and (len(column) >= 24 or np.ptp(column) < typical)
+            gain = typical * periods_per_year if steady else 0.0
+            too_large[asset] = typical > largest or gain > _HIGHEST_STEADY_GAIN
             positive[asset] = losses == 0
     return too_large, positive
 

@@ -9,7 +9,7 @@ from priorfolio.core.arrays import Mask, Matrix
 from priorfolio.core.capacity import DENSE_ASSETS
 from priorfolio.core.covariance import Covariance, DenseCovariance
 from priorfolio.core.errors import InputError, did_you_mean, listed
-from priorfolio.core.returns import Returns
+from priorfolio.core.returns import Returns, has_missing
 from priorfolio.core.units import percent
 from priorfolio.risk.ledoit_wolf import ledoit_wolf
 from priorfolio.risk.ragged import complete_history
@@ -28,7 +28,10 @@ class RiskEstimate:
 
 def _auto(returns: Matrix, names: Sequence[Hashable], per_year: float) -> tuple[Matrix, list[str]]:
     covariance, intensity = shrunk_correlation(returns)
-    return covariance, [f"Risk: correlations shrunk by {percent(intensity, 0)}."]
+    return covariance, [
+        "Risk: each asset keeps its own volatility; weak correlations beyond the market's were "
+        f"shrunk by {percent(intensity, 1)}."
+    ]
 
 
 def _sample(
@@ -100,7 +103,7 @@ def estimate_risk(
         return RiskEstimate(DenseCovariance(np.zeros((len(names), len(names)))), tuple(notices))
     if len(risky) < len(names):
         values, names = values[:, risky], [names[asset] for asset in risky.tolist()]
-    if np.isnan(values.sum()):
+    if has_missing(values):
         values = _completed(values, names, notices)
     matrix, remarks = _METHODS[method](values, names, returns.periods_per_year)
     matrix *= returns.periods_per_year
@@ -120,7 +123,7 @@ def _constant(values: Matrix, cash: Mask, names: Sequence[Hashable]) -> Mask:
         columns = values[:, suspects]
         if len(few := suspects.nonzero()[0][(~np.isnan(columns)).sum(axis=0) < 2]):
             raise InputError(
-                f"There are too few returns to estimate the risk of {listed(names[a] for a in few)}.",
+                f"Too few returns for the risk of {listed(names[a] for a in few.tolist())}.",
                 place="risk",
                 hint="Give a longer history.",
             )

@@ -5,6 +5,7 @@ over its own periods, and the fit carries the longer ones' whole history over to
 """
 
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 from scipy.linalg import lapack
@@ -67,7 +68,7 @@ def complete_history(returns: Matrix) -> Matrix:
     level = np.zeros(len(order))  # of each asset over all periods, taken out of `series`
     closest = _closest_longer(scores, present, edges)
     components, covered = series.take(slice(0)), 0
-    for first, end in zip(edges[:-1], edges[1:], strict=True):
+    for first, end in pairwise(edges):
         rows, group = present[:, first], np.arange(first, end)
         if rows.all():
             continue
