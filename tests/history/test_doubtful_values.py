@@ -61,6 +61,13 @@ def test_impossible_moves_are_refused_even_when_adjusted(rows, factor):
         assert np.abs(prepared(frame, kind, **pasted(caught.value)[2]).returns.values).max() > 0.9
 
 
+def test_a_last_price_in_pounds_after_pence():
+    prices = daily()
+    prices.iloc[-1, 0] /= 100
+    with pytest.raises(InputError, match="No market makes these moves: A -99"):
+        prepared(prices, adjusted=True)
+
+
 def test_a_split_and_a_short_history_are_reported_together():
     prices = daily()
     prices.iloc[:100, 0] *= 2

@@ -20,7 +20,7 @@ Move: TypeAlias = tuple[Hashable, int, float]  # the asset, the panel's row, and
 
 _RATIOS = np.array([1.5, 2, 2.5, 3, 4, 5, 6, 7, 8, 10, 12, 15, 20, 25, 30, 40, 50, 100, 1000])
 _IMPOSSIBLE_RISE = 10.0  # times, in one step
-_IMPOSSIBLE_FALL = 1 / 50  # with trading going on afterwards: a change from pence to pounds
+_IMPOSSIBLE_FALL = 1 / 50  # a change from pence to pounds, more often than not
 _BAD_TICK = 3.0  # times, up or down, and undone in the next step
 _NEIGHBOURS = 30  # rows on each side that show what an ordinary move was at the time
 # In ordinary moves: how unusual a jump must be to pass for a split. A fall of a third is a common
@@ -100,7 +100,7 @@ def check_moves(
             if (asset, row) in confirmed:
                 continue
             move = (panel.names[asset], row + offset, 1 + float(column[row]))
-            if _is_impossible(column, row):
+            if _is_impossible(column, row, prices):
                 impossible.append(move)
             elif scales is not None and str(panel.names[asset]) not in adjusted:
                 if _is_like_a_split(returns, row, asset, scales):
@@ -130,11 +130,10 @@ def _with_moves_across_gaps(panel: Panel, returns: Matrix) -> Matrix:
     return moves
 
 
-def _is_impossible(column: Vector, row: int) -> bool:
+def _is_impossible(column: Vector, row: int, prices: bool) -> bool:
     growth = 1 + float(column[row])
-    following = 1 + column[row + 1 :]
-    following = following[~np.isnan(following)]
-    trades_on = bool((following != 1).any())
+    # A last return near -100% is a bankruptcy. A last price like that may be a change of unit.
+    trades_on = prices or bool((np.abs(column[row + 1 :]) > 0).any())
     if growth >= _IMPOSSIBLE_RISE or (growth <= _IMPOSSIBLE_FALL and trades_on):
         return True
     if 1 / _BAD_TICK < growth < _BAD_TICK:

@@ -189,7 +189,8 @@ def _numbers(frame: pd.DataFrame, panel: Panel) -> Matrix:
                 if text.iloc[row].strip().casefold() not in _BLANKS:
                     faults.append(f'{name} on {panel.when(row)} ("{text.iloc[row]}")')
                     break
-            column = numbers
+            # Python's float is exact; pandas' parser can be off in the last digit.
+            column = text.where(numbers.notna(), "nan").map(float)
         values[:, asset] = column.to_numpy(dtype=np.float64, na_value=np.nan)
     if faults:
         raise InputError(
