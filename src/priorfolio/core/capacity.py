@@ -26,6 +26,7 @@ DENSE_ASSETS = Capacity(
     "assets with a dense covariance",
     "Narrow the universe, or give a factor model (FactorCovariance).",
 )
+FRONTIER_ASSETS = Capacity(5_000, "assets on a frontier", "Optimise for the targets you need.")
 FILE_CELLS = Capacity(200_000_000, "cells in a file", "Drop the dates or columns you do not need.")
 LEDGER_ROWS = Capacity(1_000_000, "rows of views", "Move old views to another file.")
 LIVE_VIEWS = Capacity(5_000, "live views", "Merge views, or give older ones a shorter horizon.")

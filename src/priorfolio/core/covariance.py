@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TypeAlias
 
@@ -25,6 +25,11 @@ class Covariance(ABC):
     @abstractmethod
     def diagonal(self) -> Vector:
         """(assets,) variances."""
+
+    @cached_property
+    def specific(self) -> Vector:
+        """(assets,) variance known to be shared with no other asset."""
+        return np.zeros(len(self.diagonal))
 
     @abstractmethod
     def __matmul__(self, x: Array) -> Array:
@@ -108,7 +113,7 @@ class DenseCovariance(Covariance):
 class LowRankCovariance(Covariance):
     """diag(specific) + loadings @ loadings.T, never formed."""
 
-    specific: Vector  # (assets,) variances, zero allowed
+    specific: Vector = field()  # (assets,) variances, zero allowed
     loadings: Matrix  # (assets, factors) on uncorrelated factors of unit variance
 
     @cached_property

@@ -30,6 +30,11 @@ class Limit(ABC):
     def measure(self, weights: Vector, risk: Covariance) -> Vector:
         """(members,) what the limit restricts."""
 
+    def excess(self, weights: Vector, risk: Covariance) -> Vector:
+        """(members,) how far the measure is over its upper end (+) or under its lower (−)."""
+        values = self.measure(weights, risk)
+        return values - np.minimum(np.maximum(values, self.lower), self.upper)
+
     def show(self, value: float, digits: int = 2) -> str:
         return percent(value, digits) if self.in_percent else f"{value:.{digits + 2}g}"
 
@@ -50,6 +55,7 @@ class LinearLimit(Limit):
 
     coefficients: Matrix  # (members, assets)
     offset: float = 0.0
+    on_cash: bool = False  # the user's own word on how much is invested
 
     def measure(self, weights: Vector, risk: Covariance) -> Vector:
         return self.offset + self.coefficients @ weights
@@ -105,10 +111,8 @@ class Mandate:
     ) -> list[Breach]:
         found: list[Breach] = []
         for limit in self.limits:
-            values = limit.measure(weights, risk)
-            allowed = np.minimum(np.maximum(values, limit.lower), limit.upper)
-            found += [
-                Breach(limit, int(member), float(values[member]), float(allowed[member]))
-                for member in (np.abs(values - allowed) > tolerance).nonzero()[0]
-            ]
+            excess = limit.excess(weights, risk)
+            for member in (np.abs(excess) > tolerance).nonzero()[0]:
+                bound = float((limit.upper if excess[member] > 0 else limit.lower)[member])
+                found.append(Breach(limit, int(member), bound + float(excess[member]), bound))
         return found

@@ -1,0 +1,5 @@
+import sys
+
+from priorfolio.cli.app import main
+
+sys.exit(main())

@@ -1,0 +1,70 @@
+"""The names that a view or a limit may use."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from priorfolio.core.arrays import Indices
+from priorfolio.core.labels import folded
+from priorfolio.core.universe import Universe
+
+# Their text describes an asset; it does not name a set of them.
+_NOT_GROUPS = ("kind",)
+
+
+@dataclass(frozen=True)
+class Name:
+    """An asset, or with a `column`, a group."""
+
+    text: str
+    position: int  # among the assets, or among the column's groups
+    column: str | None = None
+
+
+class Vocabulary:
+    def __init__(self, universe: Universe) -> None:
+        self.universe = universe
+
+    @cached_property
+    def _assets(self) -> dict[str, int]:
+        keys = self.universe.keys
+        return dict(zip(map(str, keys), range(len(keys)), strict=True))
+
+    @cached_property
+    def _groups(self) -> dict[str, list[Name]]:
+        groups: dict[str, list[Name]] = {}
+        universe = self.universe
+        for column in universe.columns.keys() - universe.numeric_columns:
+            for position, text in enumerate(universe.grouping(column).names):
+                if column not in _NOT_GROUPS or folded(text) != "cash":
+                    groups.setdefault(text, []).append(Name(text, position, column))
+        return groups
+
+    @cached_property
+    def _loosely(self) -> dict[str, list[Name]]:
+        by_folded: dict[str, list[Name]] = {}
+        for text in self.spellings:
+            by_folded.setdefault(folded(text), []).extend(self.exactly(text))
+        return by_folded
+
+    @cached_property
+    def spellings(self) -> list[str]:
+        return list(dict.fromkeys([*self._assets, *self._groups]))
+
+    @cached_property
+    def longest(self) -> int:
+        return max(map(len, self.spellings))
+
+    def exactly(self, text: str) -> list[Name]:
+        asset = [Name(text, self._assets[text])] if text in self._assets else []
+        return asset + self._groups.get(text, [])
+
+    def loosely(self, text: str) -> list[Name]:
+        """Ignoring case and spacing, unless the exact spelling is known."""
+        return self.exactly(text) or self._loosely.get(folded(text), [])
+
+    def members(self, name: Name) -> Indices:
+        if name.column is None:
+            return np.array([name.position])
+        return self.universe.grouping(name.column).members(name.position)

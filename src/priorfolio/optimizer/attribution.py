@@ -1,0 +1,164 @@
+"""Splits a change in the weights among the causes of a change in the mean.
+
+The mean is moved in a straight line from posterior back to prior. At each point the weights'
+response to each cause's share is known exactly, and is integrated. So the parts add up under
+any limits and costs, and the order of the causes plays no part.
+"""
+
+from contextlib import suppress
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from priorfolio.core.arrays import Matrix, Vector
+from priorfolio.optimizer.allocation import Allocation
+from priorfolio.optimizer.curve import Curve, Spot
+from priorfolio.optimizer.face import Stalled
+from priorfolio.optimizer.path import Path
+from priorfolio.optimizer.program import Point
+from priorfolio.optimizer.search import Optimum, Search
+
+_LONGEST_STEP = 1 / 64  # on a curve, so that no margin closes and reopens unseen
+_CLOSED = 1e-11
+
+
+@dataclass(frozen=True, eq=False)
+class Attribution:
+    without_views: Vector  # (assets,) the optimum under the prior
+    by_view: Matrix  # (assets, views) through the mean
+    through_risk: Vector  # (assets,) because views also lower uncertainty
+
+
+def attribute(allocation: Allocation, shares: Matrix) -> Attribution:
+    """`shares` (assets, views) adds up to posterior minus prior."""
+    problem, weights = allocation.search.problem, allocation.weights
+    if not problem.objective.uses_mean or not shares.shape[1]:
+        return Attribution(weights, np.zeros(shares.shape), np.zeros(len(weights)))
+    search, top = allocation.search, allocation.optimum
+    if top.solution.program.root is not None:
+        search = Search(replace(problem, root=None), top)
+        top = search.run()
+    integral = _Integral(search, top, shares)
+    with suppress(Stalled):  # the parts then fall short, which the caller shows as unexplained
+        integral.run()
+    by_view = integral.result()
+
+    # Solved afresh, so that adding up is a real check on the integral.
+    path, spot = integral.path, integral.spot
+    end = Point(
+        np.where(path.free, top.weights - by_view.sum(axis=1), path.weights[0]),
+        path.point.multipliers,
+    )
+    start = Optimum(replace(top.solution, point=end), spot.tolerance, spot.keep)
+    bottom = Search(replace(search.problem, mean=path.drivers[0]), start).run()
+    return Attribution(bottom.weights, by_view, weights - top.weights)
+
+
+class _Integral:
+    """Sums the response in the basis of the path's inverse, and applies it once per basis."""
+
+    def __init__(self, search: Search, top: Optimum, shares: Matrix) -> None:
+        self.search, self.shares = search, shares
+        self.spot = Spot(1.0, top.tolerance, top.keep)
+        moved = shares.sum(axis=1)
+        drivers = np.array([search.reward - moved, moved, search.benchmark_pull])
+        self.path = Path(top.solution, drivers, self.spot.parameters, search.costs)
+        self._total = np.zeros(shares.shape)
+        self._new_basis()
+
+    def run(self) -> None:
+        path, idle = self.path, 0
+        for _ in range(2000 + 100 * len(self.shares)):
+            curve = Curve(self.search, path, self.spot)
+            spot, margin = _next_change(curve, path.margins(), self.spot)
+            idle = idle + 1 if spot.progress == self.spot.progress else 0
+            if idle > 100 + 4 * len(self.shares):
+                break
+            self._add(curve, spot)
+            path.advance(spot.parameters)
+            self.spot = spot
+            if margin is not None:
+                path.cross(margin)
+            elif spot.progress <= 0:
+                return
+            if path.inverse is not self._inverse:
+                self._apply()
+        raise Stalled
+
+    def result(self) -> Matrix:
+        self._apply()
+        return -self._total  # the path ran backward
+
+    def _new_basis(self) -> None:
+        self._inverse, self._first_weights = self.path.inverse, self.path.weights[0].copy()
+        size = len(self._inverse.basis)
+        self._on_base, self._on_basis = 0.0, np.zeros((size, size))
+        self._on_first_weights, self._moved = np.zeros((2, size))
+
+    def _add(self, curve: Curve, spot: Spot) -> None:
+        rates = self.path.coordinates
+        appetite, response = curve.integrate(self.spot, spot)
+        self._on_base += appetite
+        self._on_basis += appetite * self.path.projector()
+        if response.any():
+            self._on_basis += rates.T @ (response @ np.vstack([rates, self._moved]))
+            self._on_first_weights += response[:, 3] @ rates
+        self._moved += (spot.parameters - self.spot.parameters) @ rates
+
+    def _apply(self) -> None:
+        basis, shares = self._inverse.basis, self.shares
+        seen = self._on_basis @ (basis @ shares)
+        seen += np.outer(self._on_first_weights, self._first_weights @ shares)
+        self._total += basis.T @ seen
+        self._total += self._on_base * self._inverse.base_times(shares)
+        self._new_basis()
+
+
+def _next_change(curve: Curve, margins: Matrix, start: Spot) -> tuple[Spot, int | None]:
+    """The next point toward the prior at which a margin runs out, and which; or None, further on."""
+    origin, room = start.parameters, np.maximum(margins[0], 0.0)
+    end = curve.at(0.0 if curve.straight else max(start.progress - _LONGEST_STEP, 0.0))
+    found = None
+    for _ in range(50):
+        change = (end.parameters - origin) @ margins[1:]
+        closed = (room + change < -_CLOSED).nonzero()[0]
+        closed = closed[closed != found]
+        if not len(closed):
+            break
+        # Among margins already at zero this takes the first, a rule that cannot cycle.
+        left = room[closed] * (room[closed] > 0.01 * _CLOSED)
+        found = int(closed[(left / -change[closed]).argmin()])
+        end = _closing_point(curve, float(room[found]), margins[1:, found], start, end)
+    return end, found
+
+
+def _closing_point(curve: Curve, room: float, rates: Vector, start: Spot, end: Spot) -> Spot:
+    """Where one margin, open at `start` and closed at `end`, reaches zero."""
+    origin = start.parameters
+
+    def left_at(spot: Spot) -> float:
+        return room + float(rates @ (spot.parameters - origin))
+
+    near, near_room, far, far_room = start, room, end, left_at(end)
+    if room <= 0.01 * _CLOSED:  # it may open before it closes again
+        for share in () if curve.straight else (1 / 4, 1 / 32, 1 / 512, 1 / 16384):
+            near = curve.at(start.progress + share * (end.progress - start.progress))
+            if (near_room := left_at(near)) > 0.1 * _CLOSED:
+                break
+        else:
+            return start
+    last_side = 0
+    for _ in range(100):  # the Illinois form of false position
+        share = near_room / (near_room - far_room)
+        spot = curve.at(near.progress + share * (far.progress - near.progress))
+        left = left_at(spot)
+        if abs(left) <= 0.01 * _CLOSED or near.progress - far.progress < 1e-15:
+            break
+        side = 1 if left > 0 else -1
+        damping = 0.5 if side == last_side else 1.0
+        if left > 0:
+            near, near_room, far_room = spot, left, far_room * damping
+        else:
+            far, far_room, near_room = spot, left, near_room * damping
+        last_side = side
+    return spot

@@ -1,0 +1,76 @@
+"""Limits that the book already breaks, and that the limits on trading keep it from meeting."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from priorfolio.core.arrays import Vector
+from priorfolio.core.covariance import Covariance
+from priorfolio.core.mandate import TOLERANCE, AssetLimit, Limit, Mandate
+from priorfolio.optimizer.program import Infeasible
+
+# Room left around the least breach, so that the general solver's rounding cannot close it.
+_MARGIN = 2e-8
+
+
+def exempt_frozen(mandate: Mandate, size: int) -> Mandate:
+    """Widen each bound on an asset that may not be traded toward it."""
+    bounds = [limit for limit in mandate.limits if isinstance(limit, AssetLimit)]
+    bans = [limit for limit in bounds if limit.role == "trading"]
+    if not bans:
+        return mandate
+    least, most = np.full(size, -np.inf), np.full(size, np.inf)
+    for ban in bans:
+        least[ban.assets] = np.maximum(least[ban.assets], ban.lower)
+        most[ban.assets] = np.minimum(most[ban.assets], ban.upper)
+    widened: dict[Limit, Limit] = {
+        limit: replace(
+            limit,
+            lower=np.minimum(limit.lower, most[limit.assets]),
+            upper=np.maximum(limit.upper, least[limit.assets]),
+        )
+        for limit in bounds
+        if limit.role != "trading"
+    }
+    return Mandate(tuple(widened.get(limit, limit) for limit in mandate.limits))
+
+
+def cure(mandate: Mandate, current: Vector | None, risk: Covariance) -> Mandate:
+    """For a mandate that cannot be met: the one that leaves the least breach of it.
+
+    No limit ends up further broken than it is now. Raises `ConflictError` if the limits
+    conflict whatever is held, or if the account would stay overdrawn.
+    """
+    # These import scipy.sparse, which is slow and seldom needed.
+    from priorfolio.optimizer.conflicts import explain_conflict
+    from priorfolio.optimizer.feasibility import Feasibility, natural_units
+
+    feasibility = Feasibility(risk)
+    standing = [limit for limit in mandate.limits if limit.role != "trading"]
+    if current is None or len(standing) == len(mandate.limits) or not feasibility.holds(standing):
+        raise explain_conflict(standing, feasibility)
+    allowed = {}
+    for limit in standing:
+        excess = limit.excess(current, risk)
+        excess[np.abs(excess) <= 0.01 * TOLERANCE] = 0.0
+        if limit.role == "budget":
+            excess = np.maximum(excess, 0.0)  # cash may stay idle, but never overdrawn
+        if excess.any():
+            allowed[limit] = excess
+    try:
+        weights = feasibility.least_breach(mandate.limits, allowed)
+    except Infeasible:
+        firm = [_widened(limit, allowed.get(limit, 0.0)) for limit in mandate.limits]
+        raise explain_conflict(firm, feasibility) from None
+
+    def relaxed(limit: Limit) -> Limit:
+        left, margin = limit.excess(weights, risk), _MARGIN * natural_units(limit)
+        remains = (np.abs(left) > 0.5 * margin) & (allowed[limit] != 0)
+        return _widened(limit, (left + np.sign(left) * margin) * remains)
+
+    return Mandate(tuple(relaxed(x) if x in allowed else x for x in mandate.limits))
+
+
+def _widened(limit: Limit, excess: Vector | float) -> Limit:
+    lower, upper = limit.lower + np.minimum(excess, 0.0), limit.upper + np.maximum(excess, 0.0)
+    return replace(limit, lower=lower, upper=upper)

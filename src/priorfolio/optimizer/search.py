@@ -1,0 +1,169 @@
+"""Meets an objective and the caps on risk by searching two numbers, with a warm solve for each.
+
+The numbers are the risk tolerance and `keep`, the share of the active position that a cap on
+tracking error leaves. Both are the caps' multipliers in another form.
+"""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from priorfolio.core.arrays import Vector
+from priorfolio.core.mandate import TOLERANCE, DistanceLimit
+from priorfolio.optimizer.objectives import Problem, risk_gap
+from priorfolio.optimizer.program import Infeasible, Point, Program, Unbounded
+from priorfolio.optimizer.region import compile_mandate
+from priorfolio.optimizer.roots import find_root
+from priorfolio.optimizer.solve import Solution, solve_program
+
+# Past this multiple of the natural risk tolerance, risk only breaks ties between equal returns.
+_BOLDEST = 1e6
+_MOST_TIMID = 1e-11
+_UNBOUNDED_GROSS = 1e3
+
+
+@dataclass(frozen=True, eq=False)
+class Optimum:
+    solution: Solution
+    tolerance: float
+    keep: float
+
+    @property
+    def weights(self) -> Vector:
+        return self.solution.point.weights
+
+    @property
+    def appetite(self) -> float:
+        """What the program multiplies returns and costs by."""
+        return self.tolerance * self.keep
+
+
+class Search:
+    """Holds the latest solution, from which the next solve starts."""
+
+    def __init__(self, problem: Problem, start: Optimum | None = None) -> None:
+        self.problem = problem
+        objective, risk = problem.objective, problem.risk
+        self.reward = problem.mean if objective.uses_mean else np.sqrt(risk.diagonal)
+        self.costs = problem.costs if objective.uses_mean else None
+        anchor = None if self.costs is None else problem.current
+        self.compiled = compile_mandate(problem.mandate, len(self.reward), anchor)
+        rows = len(self.compiled.region.row_lower)
+        fits = start is not None and len(start.solution.point.multipliers) == rows
+        self.latest = start if fits else None
+        self.handovers = 0
+
+    @cached_property
+    def tolerance_range(self) -> tuple[float, float]:
+        """The least and the most risk tolerance that the objective may use."""
+        objective = self.problem.objective
+        if objective.name == "min-variance":
+            return 0.0, 0.0
+        size = float(np.abs(self.reward).max())
+        natural = (float(self.problem.risk.diagonal.mean()) or 1.0) / (size or 1.0)
+        own = 1 / objective.risk_aversion
+        return _MOST_TIMID * min(natural, own), own if objective.name == "utility" else (
+            _BOLDEST * natural
+        )
+
+    @cached_property
+    def benchmark_pull(self) -> Vector:
+        tracking = self.compiled.tracking
+        if tracking is None or tracking.benchmark is None:
+            return np.zeros(len(self.reward))
+        return self.problem.risk @ tracking.benchmark
+
+    def gain(self, weights: Vector) -> float:
+        """The reward, less costs."""
+        gain = float(self.reward @ weights)
+        if self.costs is not None:
+            gain -= float(self.costs @ np.abs(weights - self.compiled.region.anchors[0]))
+        return gain
+
+    def gap(self, tolerance: float, variance: float, gain: float) -> float:
+        """Rises through zero where the objective is met or the cap on volatility stops it."""
+        gap, cap = self.problem.objective.gap(tolerance, variance, gain), self.compiled.volatility
+        return gap if cap is None else max(gap, risk_gap(variance, cap.upper[0]))
+
+    def run(self) -> Optimum:
+        """The optimum, or the nearest to a target that is out of reach.
+
+        Raises `Infeasible` or `Unbounded`.
+        """
+        problem, cap = self.problem, self.compiled.volatility
+        floor, ceiling = self.tolerance_range
+        name = problem.objective.name
+        if not ceiling or (cap is None and name in ("utility", "max-active-return")):
+            optimum = self.at(ceiling)
+        else:
+
+            def gap(tolerance: float) -> float:
+                weights = self.at(tolerance).weights
+                return self.gap(tolerance, problem.risk.variance(weights), self.gain(weights))
+
+            own = 1 / problem.objective.risk_aversion
+            find_root(gap, (self.latest and self.latest.tolerance) or own, floor, ceiling)
+            assert self.latest is not None
+            optimum = self.latest
+        if cap and cap.measure(optimum.weights, problem.risk)[0] > cap.upper[0] + TOLERANCE:
+            raise Infeasible
+        at_the_end = name != "utility" and 0 < ceiling == optimum.appetite
+        if at_the_end and np.abs(optimum.weights).sum() > _UNBOUNDED_GROSS:
+            raise Unbounded
+        return optimum
+
+    def at(self, tolerance: float) -> Optimum:
+        """The best portfolio at one risk tolerance, within the cap on tracking error."""
+        cap, risk = self.compiled.tracking, self.problem.risk
+        if cap is None:
+            return self._solve(tolerance, 1.0)
+
+        def gap(keep: float) -> float:
+            error = cap.measure(self._solve(tolerance, keep).weights, risk)[0]
+            return risk_gap(error * error, cap.upper[0])
+
+        boldness = max(tolerance * self.problem.objective.risk_aversion, 1.0)
+        guess = 1 / boldness
+        if self.latest and self.latest.keep < 1:
+            guess = self.latest.appetite / tolerance if self.latest.appetite * tolerance else guess
+        find_root(gap, guess, _MOST_TIMID / boldness, 1.0)
+        assert self.latest is not None
+        if cap.measure(self.latest.weights, risk)[0] > cap.upper[0] + TOLERANCE:
+            raise Infeasible
+        return self.latest
+
+    def program(self, tolerance: float, keep: float) -> Program:
+        problem, appetite = self.problem, tolerance * keep
+        linear = appetite * self.reward
+        if keep < 1:
+            linear += (1 - keep) * self.benchmark_pull
+        root = None
+        if problem.root is not None and problem.objective.name == "utility":
+            root = math.sqrt(appetite * problem.objective.risk_aversion) * problem.root
+        costs = 0.0 if self.costs is None else appetite * self.costs
+        return Program(self.compiled.region, problem.risk, linear, costs, root)
+
+    def _solve(self, tolerance: float, keep: float) -> Optimum:
+        program, latest = self.program(tolerance, keep), self.latest
+        if latest is None:
+            solution = solve_program(program, self._cold_start())
+        else:
+            growth = tolerance * keep / latest.appetite if latest.appetite else 1.0
+            start = Point(latest.weights, growth * latest.solution.point.multipliers)
+            solution = solve_program(program, start, warm=0.7 < growth < 1.4)
+        self.handovers += solution.handed_over
+        self.latest = Optimum(solution, tolerance, keep)
+        return self.latest
+
+    def _cold_start(self) -> Point:
+        region, problem = self.compiled.region, self.problem
+        trading = self.costs is not None or any(
+            isinstance(limit, DistanceLimit) and limit.role == "trading"
+            for limit in problem.mandate.limits
+        )
+        weights = problem.current if trading or problem.benchmark is None else problem.benchmark
+        if weights is None:
+            weights = np.full(len(self.reward), 1 / len(self.reward))
+        return Point(region.clip(weights), np.zeros(len(region.row_lower)))
