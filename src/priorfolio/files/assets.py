@@ -78,9 +78,7 @@ def _interpret(sheet: Sheet, options: ReadOptions) -> Table:
         raise NoTable("there are no assets under the header.", place=sheet.source)
 
     columns: dict[str, Vector | list[str | None]] = {
-        title: numbers[title].values
-        if title in numbers
-        else [None if _is_blank(text) else text for text in records.texts(column)]
+        title: numbers[title].values if title in numbers else _words(records, column)
         for column, title in titles.items()
     }
     if "cost_bps" in numbers:
@@ -104,6 +102,12 @@ def _name_column(records: Records, top: int) -> int:
         )
     records.sheet.note("the first column names the assets.")
     return 0
+
+
+def _words(records: Records, column: int) -> list[str | None]:
+    is_currency = column == records.known.get("currency")  # GBp is not GBP
+    texts = records.texts(column) if is_currency else records.categories(column)
+    return [None if _is_blank(text) else text for text in texts]
 
 
 def _is_blank(text: str) -> bool:

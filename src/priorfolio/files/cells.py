@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Sequence
 from typing import TypeAlias
 
 import numpy as np
@@ -32,6 +33,8 @@ def text_of(cell: Cell) -> str:
         return "" if cell != cell else f"{cell:.15g}"
     if not (cell.isascii() and cell.isprintable()):
         cell = unicodedata.normalize("NFC", _INVISIBLE.sub("", cell))
+    elif " " not in cell and "=" not in cell:
+        return cell
     text = " ".join(cell.split())
     # ="0700" is how exports stop a spreadsheet from dropping the zero.
     return text[2:-1] if text.startswith('="') and text.endswith('"') else text
@@ -50,6 +53,21 @@ def key_of(header: str) -> str:
 def keys(words: str) -> tuple[str, ...]:
     """The keys of a list of headers written with spaces between them."""
     return tuple(map(key_of, words.split()))
+
+
+def usual_spellings(texts: Sequence[str], counts: Sequence[int]) -> dict[str, str]:
+    """Distinct texts that differ from a more common one only in case, width or a final stop."""
+    usual: dict[str, str] = {}
+    respelled = {}
+    oddness = {
+        text: (-count, text.endswith("."), not text.isascii(), text.islower(), text.isupper())
+        for text, count in zip(texts, counts, strict=True)
+    }
+    for text in sorted(texts, key=oddness.__getitem__):
+        folded = unicodedata.normalize("NFKC", text).casefold().removesuffix(".") or text
+        if usual.setdefault(folded, text) != text:
+            respelled[text] = usual[folded]
+    return respelled
 
 
 def is_missing(text: str) -> bool:

@@ -8,7 +8,7 @@ import numpy as np
 from priorfolio.core.errors import InputError, Problems, listed
 from priorfolio.files import fields
 from priorfolio.files.cells import key_of, text_of, texts_of
-from priorfolio.files.date_spellings import is_date
+from priorfolio.files.date_spellings import is_date, month_named
 from priorfolio.files.layout import Layout
 from priorfolio.files.numbers import (
     Numbers,
@@ -26,7 +26,7 @@ class Kind:
 
     name: str
     field_keys: tuple[str, ...]  # the vendors' fields that hold them, best first
-    sheet_words: tuple[str, ...]
+    sheet_words: tuple[str, ...]  # the first is also a field
     powers: range = range(0)  # the units that a title may state
     name_headers: tuple[str, ...] = fields.ASSET
     money: bool = False
@@ -45,6 +45,12 @@ def value_columns(layout: Layout, kind: Kind) -> list[Column]:
 
 
 def _wide_columns(layout: Layout) -> list[Column]:
+    if len(layout.header) < 20 and sum(bool(month_named(key_of(h))) for h in layout.header) >= 10:
+        raise InputError(
+            "the columns are months, not assets.",
+            place=layout.sheet.source,
+            hint="Give each month a row with its date, and each asset a column.",
+        )
     columns = []
     last = max(position for position, header in enumerate(layout.header) if header)
     for position, header in enumerate(layout.header[: last + 1]):
@@ -85,7 +91,7 @@ def _field_columns(layout: Layout, kind: Kind) -> list[Column]:
             f"none of the columns {listed(dict.fromkeys(headers[c.position] for c in offered))} "
             f"holds {kind.name}.",
             place=sheet.source,
-            hint=f'Check that this is the right file, or call the column "{kind.field_keys[-1]}".',
+            hint=f'Check that this is the right file, or call the column "{kind.sheet_words[0]}".',
         )
     rank = {field: place for place, field in enumerate((*kind.field_keys, ""))}
     best: dict[str, str] = {}

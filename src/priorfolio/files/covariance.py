@@ -61,7 +61,7 @@ def _interpret(sheet: Sheet, options: ReadOptions) -> Table:
     start = next(row for row in range(top + 1, len(sheet.rows)) if any(texts_of(sheet.rows[row])))
     if side == 0 and header[0] and len(sheet.rows[start]) == len(header) + 1:
         header = [""] * is_number(sheet.rows[start][-1]) + header  # R leaves out the corner cell
-    mark = decimal_mark(sheet, start, labels_at, options.decimal)
+    mark = decimal_mark(sheet, start, set(range(len(header))) - {*labels_at}, options.decimal)
     block = sheet.block(start, labels_at, mark)
     header += [""] * (block.width - len(header))
     columns = [column for column in range(block.width) if column != side]

@@ -4,14 +4,14 @@ import calendar
 import datetime as dt
 import re
 import unicodedata
-from functools import cache
+from functools import lru_cache
 from typing import NamedTuple
 
 # English, German, French, Spanish, Italian, Portuguese, Dutch, Nordic, Finnish, Polish.
 _MONTHS = [
     "january januar janner janvier enero gennaio janeiro januari tammikuuta stycznia",
     "february februar fevrier febrero febbraio fevereiro februari helmikuuta lutego",
-    "march marz maerz mrz mars marzo marco maart mrt marts maaliskuuta marca",
+    "march mar marz maerz mrz mars marzo marco maart mrt marts maaliskuuta marca",
     "april avril abril aprile huhtikuuta kwietnia",
     "may mai mayo maggio maio mei maj toukokuuta maja",
     "june juni juin junio giugno junho kesakuuta czerwca",
@@ -22,6 +22,50 @@ _MONTHS = [
     "november novembre noviembre novembro marraskuuta listopada",
     "december dezember decembre diciembre dicembre dezembro desember joulukuuta grudnia",
 ]
+_WEEKDAYS = [
+    "monday",
+    "tuesday",
+    "wednesday",
+    "thursday",
+    "friday",
+    "saturday",
+    "sunday",
+    "montag",
+    "dienstag",
+    "mittwoch",
+    "donnerstag",
+    "freitag",
+    "samstag",
+    "sonntag",
+    "lundi",
+    "mardi",
+    "mercredi",
+    "jeudi",
+    "vendredi",
+    "samedi",
+    "dimanche",
+    "lunes",
+    "martes",
+    "miercoles",
+    "jueves",
+    "viernes",
+    "sabado",
+    "domingo",
+    "lunedi",
+    "martedi",
+    "mercoledi",
+    "giovedi",
+    "venerdi",
+    "sabato",
+    "domenica",
+    "maandag",
+    "dinsdag",
+    "woensdag",
+    "donderdag",
+    "vrijdag",
+    "zaterdag",
+    "zondag",
+]
 _TIME = re.compile(
     r"(?:t|,? (?:at )?|(?<=\d{4}):)\d{1,2}[:h]\d\d(?::\d\d(?:[.,]\d+)?)? ?(?:[ap]\.?m\.?)?"
     r" ?(?:[a-z]{1,4})? ?(?:[+-]\d\d?(?::?\d\d)?)?$"
@@ -29,7 +73,8 @@ _TIME = re.compile(
 _QUARTER = re.compile(r"(\d{4})[ -]?q([1-4])|q([1-4])[ /-]?(\d{4})")
 _FILLER = re.compile(r"(?<=\d)(?:st|nd|rd|th|er|o)\b|\b(?:de|del|of|den)\b|(?<=\d{4})m(?=\d)")
 _SPREADSHEET_ZERO = dt.date(1899, 12, 30).toordinal()
-_UNIX_ZERO = dt.date(1970, 1, 1).toordinal()
+UNIX_ZERO = dt.date(1970, 1, 1).toordinal()
+UNIX_TIME = "numbers as Unix times, in UTC"
 _YEARS = range(1700, 2200)
 
 
@@ -42,15 +87,14 @@ class Readings(NamedTuple):
     form: str = ""  # what the user should be told was assumed
 
 
-@cache
-def _month(word: str) -> int:
+@lru_cache(maxsize=1024)
+def month_named(word: str) -> int:
     """The month that the word names or abbreviates; 0 if none, or several."""
-    found = [
-        number
-        for number, names in enumerate(_MONTHS, 1)
-        if len(word) >= 3 and any(name.startswith(word) for name in names.split())
-    ]
-    return found[0] if len(found) == 1 else 0
+    named = [(name, number) for number, names in enumerate(_MONTHS, 1) for name in names.split()]
+    found = {number for name, number in named if name == word} or {
+        number for name, number in named if len(word) >= 3 and name.startswith(word)
+    }
+    return found.pop() if len(found) == 1 else 0
 
 
 def _day(year: str, month: str | int, day: str | None = None) -> int:
@@ -81,18 +125,17 @@ def _from_number(digits: str) -> Readings:
             return _only(_day(digits[:4], digits[4:6], digits[6:]))
         case 9 | 10 | 12 | 13:
             seconds = int(digits) // (1000 if len(digits) > 10 else 1)
-            day = _UNIX_ZERO + seconds // 86_400
-            return _only(day if seconds < 4e9 else 0, "numbers as Unix times, in UTC")
+            day = UNIX_ZERO + seconds // 86_400
+            return _only(day if seconds < 4e9 else 0, UNIX_TIME)
     return Readings()
 
 
 def _with_month_name(words: list[str], numbers: list[str]) -> Readings:
-    # A weekday may come first, and may look like a month: "mar. 5 mars 2024".
-    month = _month(words[-1]) or _month(words[0])
-    if not month or len(words) > 3:
+    month = month_named(words[0])
+    if not month or len(words) > 1:
         return Readings()
     match numbers:
-        case [year] if len(words) == 1:
+        case [year]:
             return _only(_day(year, month), "months as their last day")
         case [year, day] if len(year) == 4:
             return _only(_day(year, month, day))
@@ -115,6 +158,8 @@ def readings(text: str) -> Readings:
     text = _TIME.sub("", "".join(c for c in text if not unicodedata.combining(c))).strip()
     if number := re.fullmatch(r"(\d+)(?:\.0+)?|([2-5]\d{4})[.,]\d+", text, re.ASCII):
         return _from_number(number[1] or number[2])
+    if re.fullmatch(r"\d\d([,. ])\d{3}\1\d{3}", text):  # 20240131, formatted as an amount
+        return _from_number(re.sub(r"\D", "", text))
     if quarter := _QUARTER.fullmatch(text):
         month = 3 * int(quarter[2] or quarter[3])
         return _only(_day(quarter[1] or quarter[4], month), "quarters as their last day")
@@ -124,11 +169,12 @@ def readings(text: str) -> Readings:
     words, numbers = re.findall(r"[a-z]+", text), re.findall(r"\d+", text)
     if any(len(number) not in (1, 2, 4) for number in numbers):
         return Readings()
-    if words and len(numbers) < 3:
+    # A weekday may look like a month, as in "mar. 5 mars 2024", so only a spare word is one.
+    if len(words) + len(numbers) == 4 and words and text.startswith(words[0]):
+        words = words[any(day.startswith(words[0]) for day in _WEEKDAYS) :]
+    if words:
         yearless = len(numbers) == 1 and len(numbers[0]) < 4 and text[0].isdigit()  # 31-Jan
         return Readings() if yearless else _with_month_name(words, numbers)
-    if len(words) > 1 or (words and not text.startswith(words[0])):  # at most a weekday
-        return Readings()
     match numbers:
         case [year, month_number, day] if len(year) == 4:
             return _only(_day(year, month_number, day))

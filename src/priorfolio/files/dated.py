@@ -10,7 +10,7 @@ from priorfolio.core.arrays import Indices
 from priorfolio.core.errors import InputError, Problems, listed
 from priorfolio.core.table import Table
 from priorfolio.files import fields
-from priorfolio.files.cells import text_of
+from priorfolio.files.cells import text_of, usual_spellings
 from priorfolio.files.columns import Column, Kind, value_columns, without_annotations
 from priorfolio.files.dated_rows import check_lengths, observations
 from priorfolio.files.dates import DateColumn
@@ -41,7 +41,9 @@ def read_dated(sheet: Sheet, options: ReadOptions, kind: Kind) -> Table:
     layout = find_layout(sheet, kind.name_headers)
     sheet = layout.sheet
     columns = value_columns(layout, kind)
-    mark = decimal_mark(sheet, layout.start, layout.text_columns, options.decimal)
+    positions = [column.position for column in columns]
+    unused = set(range(len(layout.header))).difference(positions, layout.text_columns)
+    mark = decimal_mark(sheet, layout.start, positions, options.decimal, witnesses=unused)
     block = sheet.block(layout.start, layout.text_columns, mark)
 
     problems = Problems()
@@ -51,7 +53,7 @@ def read_dated(sheet: Sheet, options: ReadOptions, kind: Kind) -> Table:
         index = dates.settle(sheet, rows, options.dates, series=True)
     block = block.keep(rows)
     check_lengths(layout, block, problems)
-    numbers = read_numbers(block, [column.position for column in columns], mark)
+    numbers = read_numbers(block, positions, mark)
     if layout.fields is None:
         columns, numbers = without_annotations(layout, block, columns, numbers, problems)
     _read_missing_codes(layout, block, columns, numbers)
@@ -70,7 +72,7 @@ def read_dated(sheet: Sheet, options: ReadOptions, kind: Kind) -> Table:
         owners = np.broadcast_to(np.arange(len(names)), values.shape)
         adjusted = [column.asset for column in columns if column.field in fields.ADJUSTED_CLOSE]
     else:
-        owners, names = _row_owners(layout, block, layout.asset_column, numbers)
+        owners, names = _row_owners(layout, block, layout.asset_column, index)
         index, values = pivot(sheet.source, index, owners[:, 0], len(names), numbers.values[:, 0])
         lines = block.lines.tolist() if len(names) == 1 and len(index) == len(owners) else None
         adjusted = names if columns[0].field in fields.ADJUSTED_CLOSE else []
@@ -125,8 +127,14 @@ def _apply_units(layout: Layout, kind: Kind, columns: list[Column], numbers: Num
         sheet.note("read cells with a % sign as percent.")
     units: dict[Unit, list[int]] = {}
     for place, column in enumerate(columns):
-        if column.unit:
-            units.setdefault(column.unit, []).append(place)
+        # Over a price, "(B)" is a share class and not billions.
+        unit = (
+            column.unit
+            if column.unit.power in (-2, *kind.powers)
+            else Unit(0, column.unit.currency)
+        )
+        if unit:
+            units.setdefault(unit, []).append(place)
     for unit, places in units.items():
         part = numbers[:, places]
         assume_unit(sheet, part, unit, listed((columns[place].asset for place in places), 4))
@@ -137,7 +145,7 @@ def _apply_units(layout: Layout, kind: Kind, columns: list[Column], numbers: Num
 
 
 def _row_owners(
-    layout: Layout, block: Block, column: int, numbers: Numbers
+    layout: Layout, block: Block, column: int, dates: pd.DatetimeIndex
 ) -> tuple[Indices, list[str]]:
     """The names in a long table, and (rows, 1) each row's place among them."""
     codes, names = block.labels(column)
@@ -145,7 +153,15 @@ def _row_owners(
         row = int((codes == names.index("")).argmax())
         problem = f'this row has nothing under "{layout.header[column]}".'
         raise InputError(problem, place=block.place(row), hint="Name its asset, or delete it.")
-    if layout.header[column] == "<TICKER>" and any(name.endswith(".US") for name in names):
+    if respelled := usual_spellings(names, np.bincount(codes).tolist()):
+        merged, fewer = pd.factorize(pd.Index([respelled.get(name, name) for name in names]))
+        # Two spellings with a value on one date are two assets, as BCpC and BCPC are.
+        if len(set(zip(dates, merged[codes], strict=True))) == len(
+            set(zip(dates, codes, strict=True))
+        ):
+            layout.sheet.note_respelled(respelled)
+            codes, names = merged[codes], fewer.tolist()
+    if layout.header[column].upper() == "<TICKER>" and any(name.endswith(".US") for name in names):
         layout.sheet.note('dropped the ".US" that Stooq adds to tickers.')
         names = [name.removesuffix(".US") for name in names]
     return codes[:, None], names

@@ -1,5 +1,7 @@
 """Which rows under the header of a dated table are its observations."""
 
+import re
+
 import numpy as np
 
 from priorfolio.core.arrays import Mask
@@ -9,7 +11,7 @@ from priorfolio.files.date_spellings import readings
 from priorfolio.files.dates import DateColumn
 from priorfolio.files.layout import Layout
 from priorfolio.files.numbers import is_number
-from priorfolio.files.sheet import Block, stray_cell
+from priorfolio.files.sheet import Block, changed_header, stray_cell
 
 _MOST_REPORTED = 200
 
@@ -31,7 +33,7 @@ def observations(layout: Layout, block: Block, dates: DateColumn, problems: Prob
         full = len(filled) >= max(len(header), 2) and not is_comment(filled[0])
         if row < last and (same_header or (full and not numeric and not _like_a_date(label))):
             if title and not (same_header and _carries_on(dates, dated, row)):
-                heading = layout.preamble.strip().rpartition("\n")[2].strip()
+                heading = layout.preamble.rpartition("\n")[2].strip()
                 sheet.note(
                     "read the first table" + f' ("{heading}")' * bool(heading) + ", and none "
                     f'of those from line {block.lines[row]} ("{title}") on.'
@@ -40,10 +42,8 @@ def observations(layout: Layout, block: Block, dates: DateColumn, problems: Prob
                 skipped = [line for line in skipped if line < block.lines[dated].max(initial=0)]
                 break
             if not same_header and not all(map(is_missing, filled)):
-                problem = "the column names change here."
-                hint = "Give the file one header row."
-                problems.add(InputError(problem, place=block.place(row), hint=hint))
-        elif numeric and not (is_summary(label) or is_comment(filled[0])):
+                problems.add(changed_header(block.place(row)))
+        elif numeric and not (any(map(is_summary, filled)) or is_comment(filled[0])):
             is_footer = row > last and not is_missing(label) and not _like_a_date(label)
             if not is_footer:
                 problems.add(dates.not_a_date(row))
@@ -58,8 +58,10 @@ def observations(layout: Layout, block: Block, dates: DateColumn, problems: Prob
 
 def _like_a_date(label: str) -> bool:
     """Digits and at most the name of a month, unlike "Copyright 2024 by..." or "5-year mean"."""
+    if re.fullmatch(r"\d{4} ?[-–] ?\d{4}", label):  # the span that an average covers
+        return False
     digits, letters = sum(map(str.isdigit, label)), sum(map(str.isalpha, label))
-    return digits >= 3 and letters <= 9
+    return (digits >= 3 and letters <= 9) or (label[:1].isdigit() and letters <= 4)
 
 
 def _carries_on(dates: DateColumn, dated: Mask, row: int) -> bool:

@@ -8,12 +8,11 @@ import pandas as pd
 
 from priorfolio.core.arrays import Indices, Mask
 from priorfolio.core.errors import InputError
-from priorfolio.files.date_spellings import readings
+from priorfolio.files.date_spellings import UNIX_TIME, UNIX_ZERO, readings
 from priorfolio.files.options import DateOrder
 from priorfolio.files.sheet import Block, Sheet
 
 _ORDERS = ("day-first", "month-first", "year-first")
-_UNIX_ZERO = dt.date(1970, 1, 1).toordinal()
 
 
 class DateColumn:
@@ -24,6 +23,9 @@ class DateColumn:
         self._codes, self._texts = block.labels(column)
         self._readings = [readings(text) for text in self._texts]
         self._days = np.array([found[:3] for found in self._readings], dtype=int).reshape(-1, 3)
+        unix = [code for code, found in enumerate(self._readings) if found.form == UNIX_TIME]
+        if 2 * len(unix) < len(self._texts):  # among other dates, any large number is a stray
+            self._days[unix] = 0
 
     @property
     def dated(self) -> Mask:
@@ -128,7 +130,7 @@ _RESOLUTION = pd.to_datetime(["2000-01-01"]).to_numpy().dtype
 
 
 def _as_dates(days: Indices) -> "np.ndarray[tuple[int, ...], np.dtype[np.datetime64]]":
-    return (days - _UNIX_ZERO).astype("datetime64[D]")
+    return (days - UNIX_ZERO).astype("datetime64[D]")
 
 
 def _evenly_spaced(days: Indices) -> bool:

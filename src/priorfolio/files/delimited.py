@@ -4,6 +4,7 @@ import csv
 import gzip
 import io
 import re
+import statistics
 import warnings
 import zlib
 from collections.abc import Collection, Iterator
@@ -11,11 +12,12 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
-from typing import IO, cast
+from typing import IO, Any, cast
 
 import numpy as np
 import pandas as pd
 
+from priorfolio.core.arrays import Indices
 from priorfolio.core.capacity import FILE_CELLS, Capacity
 from priorfolio.core.errors import InputError
 from priorfolio.files.cells import Row, is_missing
@@ -26,7 +28,8 @@ SEPARATORS = ",;\t|"
 _ENCODINGS = ["ascii", "utf_8", "utf_16", "cp1252"]  # the last decodes almost any bytes
 _OPENING_BYTES = 1 << 16
 _OPENING_LINES = 8  # past those bytes, so that a very wide header is followed by some data
-_SAMPLE_CHARACTERS = 3000
+_CORNER = re.compile(r'(?:[^;\t|]{0,99}[;\t|]){20}|(?:(?:"[^"]*"|[^,";\t|]*),){20}')  # 20 cells
+_SAMPLED_COLUMNS = 300
 _GZIP_BEST_RATIO = 1032
 
 
@@ -73,7 +76,9 @@ def decoded(data: bytes, source: str) -> tuple[str, str]:
 def separator_in(sample: str) -> str:
     from clevercsv import Detector
 
-    dialect = Detector().detect(sample, delimiters=list(SEPARATORS))
+    # It favours a split into cells of types that it knows, and "0.01 €" is not among them.
+    skeleton = re.sub(rf'[^{SEPARATORS}"\n]+', "1", sample)
+    dialect = Detector().detect(skeleton, delimiters=list(SEPARATORS))
     return (dialect and dialect.delimiter) or ","
 
 
@@ -100,14 +105,15 @@ def split(text: str, separator: str, source: str) -> tuple[list[Row], list[int]]
 
 
 def _sample(text: str) -> str:
-    """Whole lines from the end, away from any preamble."""
-    lines = [line for line in text.split("\n")[:SEARCHED_ROWS] if line.strip()]
+    """A small corner of the table, since finding the dialect takes longer than reading."""
+    lines = [line for line in text.split("\n", SEARCHED_ROWS)[:SEARCHED_ROWS] if line.strip()]
+    corners = [_CORNER.match(line) for line in lines]
+    lines = [cut[0] if cut else line[:1000] for cut, line in zip(corners, lines, strict=True)]
     # Titles and disclaimers may outnumber the rows of a short table, but hold fewer separators.
     counts = [len(re.findall(r"[;\t|]|,(?! [^\W\d])", line)) for line in lines]
-    typical = np.median([count for count in counts if count] or [0])
+    typical = statistics.median([count for count in counts if count] or [0])
     tabular = [line for line, count in zip(lines, counts, strict=True) if 2 * count >= typical]
-    room = _SAMPLE_CHARACTERS // max(map(len, tabular), default=1)
-    return "\n".join(line[:_SAMPLE_CHARACTERS] for line in tabular[: min(max(room, 3), 25)])
+    return "\n".join(tabular[:15])
 
 
 def read_delimited(path: Path, name: str, whole: bool = False) -> Sheet:
@@ -123,7 +129,7 @@ def read_delimited(path: Path, name: str, whole: bool = False) -> Sheet:
     if told := re.match(r'"?sep=([,;\t|])"?.*', text):
         separator, text = told[1], text[told.end() :]
     else:
-        separator = separator_in(_sample(text[: 4 * _OPENING_BYTES]))
+        separator = separator_in(_sample(text))
     rows, lines = split(text, separator, path.name)
     sheet = Sheet(source=path.name, name=name, rows=rows, lines=lines, separator=separator)
     if more:
@@ -163,11 +169,21 @@ class _LargeText(Sheet):
     def _bulk(self, start: int, text_columns: Collection[int], mark: DecimalMark) -> Block:
         opening = cast(list[list[str]], self.rows[start:])
         width, above = len(opening[0]), self.lines[start] - 1
-        written = {cell for row in opening for cell in row[:500] if not cell[-1:].isdigit()}
-        markers = ["", *filter(is_missing, written)]
-        grouped = mark == "," != self.separator and any(
-            "." in cell for row in opening for j, cell in enumerate(row) if j not in text_columns
+        numeric = [column for column in range(width) if column not in text_columns]
+        sampled = numeric[:_SAMPLED_COLUMNS]
+        cells = {row[column] for row in opening[:50] if len(row) == width for column in sampled}
+        # Any other marker leaves its column as text, to be read cell by cell.
+        markers = ["", "NaN", "nan", "null", "NA", "N/A", "#N/A", *filter(is_missing, cells)]
+        # Either way names such as NA and 0700 stay text. Each is the quicker for its shape.
+        as_text: dict[str, Any] = (
+            {
+                "dtype": dict.fromkeys(text_columns, "category"),
+                "na_values": dict.fromkeys(numeric, markers),
+            }
+            if len(text_columns) > 1
+            else {"converters": dict.fromkeys(text_columns, str), "na_values": markers}
         )
+        grouped = mark == "," != self.separator
         with opened(self.path) as stream, warnings.catch_warnings():
             warnings.simplefilter("ignore", pd.errors.DtypeWarning)
             frame = pd.read_csv(
@@ -180,34 +196,36 @@ class _LargeText(Sheet):
                 skip_blank_lines=False,
                 decimal=mark,
                 thousands="." if grouped else None,
-                converters=dict.fromkeys(text_columns, str),
                 keep_default_na=False,
-                na_values=markers,
+                **as_text,
             )
         block = Block.of_frame(self.source, frame, self.lines[start])
-        kinds = {kind for cells in block.texts.values() for kind in set(map(type, cells))}
-        if block.width < max(map(len, self.rows)) or not kinds <= {str, float, int}:
+        if block.width != max(map(len, self.rows[start - 1 :])) or any(
+            bool in set(map(type, block.texts[column]))
+            for column in numeric
+            if column in block.texts
+        ):
             raise ValueError("pandas read the cells otherwise than they were written")
         if grouped:
             self._check_thousands(block, above)
-        if (
-            pd.Series(block.cells(width - 1) if width - 1 in block.texts else block.numbers[:, -1])
-            .isin([np.nan, ""])
-            .any()
-        ):
-            # pandas pads short rows in silence.
-            with opened(self.path) as stream:
-                separator = self.separator.encode()
-                lengths = [line.count(separator) + 1 for line in islice(stream, above, None)]
-            if len(lengths) != len(frame):
-                raise ValueError("rows are not lines")
-            block = replace(block, lengths=np.array(lengths))
+        last = block.texts.get(width - 1, block.numbers[:, -1])
+        if pd.isna(last).any() or (width - 1 in text_columns and "" in last):
+            block = replace(block, lengths=self._lengths(above, len(frame)))
         return block
+
+    def _lengths(self, above: int, rows: int) -> Indices:
+        """pandas pads a short row in silence."""
+        separator = self.separator.encode()
+        with opened(self.path) as stream:
+            lengths = [line.count(separator) + 1 for line in islice(stream, above, None)]
+        if len(lengths) != rows:
+            raise ValueError("rows are not lines")
+        return np.array(lengths)
 
     def _check_thousands(self, block: Block, above: int) -> None:
         """pandas drops a thousands point wherever it is, and so would read 1.5 as 15."""
         misplaced = re.compile(rb"\.(?:(?!\d{3}(?!\d))|(?<=\d{4}\.)|(?<=\D0\.)|(?<=\D\.))")
-        kept = [cell for cells in block.texts.values() for cell in cells if isinstance(cell, str)]
+        kept = [cell for j in block.texts for cell in block.cells(j) if isinstance(cell, str)]
         with opened(self.path) as stream:
             body = b"".join(islice(stream, above, None))
         in_text = misplaced.findall("\n".join(["", *kept]).encode())

@@ -12,11 +12,12 @@ from priorfolio.core.errors import InputError, listed
 from priorfolio.core.table import Table
 from priorfolio.files import fields
 from priorfolio.files.cells import is_missing, keys
-from priorfolio.files.numbers import Numbers
-from priorfolio.files.options import DEFAULTS, ReadOptions
+from priorfolio.files.numbers import Numbers, read_numbers
+from priorfolio.files.options import DEFAULTS, DecimalMark, ReadOptions
 from priorfolio.files.records import Records, find_header, read_records, signs_by_name
 from priorfolio.files.sheet import NoTable, Sheet
 from priorfolio.files.sources import load
+from priorfolio.files.units import CURRENCIES
 
 _DESCRIPTION = keys(
     "description security_description investment_name security_name name "
@@ -41,11 +42,12 @@ _VOCABULARY = {
     "currency": fields.CURRENCY,
     "side": keys("long/short side"),
 }
+_CODE = "|".join(code for code in CURRENCIES if len(code) == 3 and code.isalpha())
 _CASH = re.compile(
-    r"([A-Z]{3} |\$ ?|total |uninvested |settled |available )?"
-    r"(cash|f?cash_?[A-Z]{3}|core|liquidit(ät|és?|à)|barbestand|efectivo|espèces|us dollars?)"
-    r"( ?(&|and|\+|/) ?(cash|money|sweep|equiv).*"
-    r"| balance| sweep| reserves?| equivalents?| \(?[A-Z]{3}\)?)?"
+    rf"(({_CODE}|futures|uninvested|settled|available) |\$ ?)?"
+    r"(cash|liquidit(ät|és?|à)|barbestand|efectivo|espèces|us dollars?)"
+    rf"( ?(&|and|[+/]) ?(cash|money|sweep|equiv).*"
+    rf"| (balance|sweep|reserves?|equivalents?)|[ _]?\(?({_CODE})\)?)?"
     r"|(pending|unsettled)( activity| cash| trades| transactions)?",
     re.IGNORECASE,
 )
@@ -100,6 +102,8 @@ def _interpret(sheet: Sheet, options: ReadOptions) -> Holdings:
         sheet.note("shares are value divided by price.")
         shares = value / np.where(price > 0, price, np.nan)
     money = np.where(np.isnan(value), shares, value)
+    for row in np.flatnonzero(is_cash & np.isnan(money)).tolist() if in_shares else []:
+        money[row] = _lone_amount(records, row, mark)
     amounts = (
         np.where(is_cash, money, shares) if in_shares else value if "value" in known else weight
     )
@@ -150,6 +154,15 @@ def _cash_rows(
     at_par = (price == 1) | (shares == value) | (np.isnan(shares) & ("shares" in records.known))
     rows: Mask = ~priced & (named | (fund & at_par))
     return rows
+
+
+def _lone_amount(records: Records, row: int, mark: DecimalMark) -> float:
+    """Fidelity writes pending activity under another heading, and Schwab writes none as dashes."""
+    found = read_numbers(records.block, range(records.block.width), mark)
+    amounts = found.values[row][found.currencies[row] > 0]
+    if len(amounts) == 1:
+        return float(amounts[0])
+    return 0.0 if "--" in records.block.row(row) and not len(amounts) else np.nan
 
 
 def _check_rows(records: Records, names: list[str], amounts: Vector, cash_signs: set[str]) -> None:

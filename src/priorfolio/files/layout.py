@@ -41,7 +41,7 @@ def find_layout(sheet: Sheet, name_headers: tuple[str, ...]) -> Layout:
         sheet.note("dates run across the columns, with one asset a row.")
         sheet = sheet.turned()
     date_column, start = _find_dates(sheet)
-    data = [row for row in sheet.rows[start : start + 30] if is_date(_text(row, date_column))]
+    data = [row for row in sheet.rows[start : start + 20] if is_date(_text(row, date_column))]
     width = max(map(len, data))
     above = _header_rows(sheet, start, date_column, width)
     main = _main_row(above, date_column)
@@ -52,7 +52,7 @@ def find_layout(sheet: Sheet, name_headers: tuple[str, ...]) -> Layout:
             hint="Add one, such as: Date,AAPL,MSFT",
         )
     header = above[main]
-    asset_column = _asset_column(header, data, date_column, name_headers)
+    asset_column = _asset_column(header, data, sheet.rows[start:], date_column, name_headers)
     assets, field_names, partner = None, None, None
     if asset_column is not None:
         field_names = header
@@ -116,7 +116,9 @@ def _find_dates(sheet: Sheet) -> tuple[int, int]:
         if max(spelled.values()) > 3:  # then DAY and TIME are tickers, unless they hold these dates
             candidates = [c for c in candidates if c[0] in usual]
         candidates += [(column, 0) for column in sorted(usual)]
-    for column, top in [*candidates, (0, 0)]:
+    if _first_column_counts_time(rows):
+        candidates.append((0, 0))
+    for column, top in candidates:
         found = (r for r in range(top, len(rows)) if _is_observation(rows[r], column))
         if (start := next(found, None)) is not None:
             while start > top and _has_lost_its_date(rows[start - 1], column):
@@ -128,6 +130,15 @@ def _find_dates(sheet: Sheet) -> tuple[int, int]:
         hint="The file needs a column of dates and, beside it, one column for each asset. "
         "Separate columns with commas, semicolons or tabs.",
     )
+
+
+def _first_column_counts_time(rows: list[Row]) -> bool:
+    """Prices near 2,000 or 45,000 would pass for years or spreadsheet dates, but they wander."""
+    texts = [text for row in rows if is_number(text := _text(row, 0)) and is_date(text)]
+    if any(len(text) >= 6 and text.isdigit() for text in texts):
+        return True
+    numbers = [int(text) for text in texts if text.isdigit()]
+    return len(numbers) == len(texts) and sorted(numbers) in (numbers, numbers[::-1])
 
 
 def _is_observation(row: Row, column: int) -> bool:
@@ -161,7 +172,8 @@ def _header_rows(sheet: Sheet, start: int, date_column: int, width: int) -> dict
     for position in reversed(range(start)):
         texts = texts_of(sheet.rows[position])
         if len(above) == _MOST_HEADER_ROWS or (above and not any(texts)):
-            if _main_row(above, date_column) is not None:
+            main = _main_row(above, date_column)
+            if len(above) == _MOST_HEADER_ROWS or not (main is None or _repeats(above[main])):
                 break
         elif any(texts) and not (is_comment(texts[0]) and len(texts) < width):
             short = date_column == 0 and len(texts) == width - 1 and texts[0]
@@ -172,11 +184,21 @@ def _header_rows(sheet: Sheet, start: int, date_column: int, width: int) -> dict
     return {row: texts + [""] * (longest - len(texts)) for row, texts in above.items()}
 
 
+def _repeats(texts: list[str]) -> bool:
+    """Whether the row alone cannot tell its columns apart."""
+    named = list(filter(None, texts))
+    return len(set(named)) < len(named)
+
+
 def _is_units(texts: list[str], date_column: int) -> bool:
-    if key_of(texts[date_column]) in fields.DATE:  # currencies are the names in a table of rates
-        return False
+    """Not a row of names, although T, BP and COP would each pass for a unit."""
     values = _values(texts, date_column)
-    return any(values) and all(is_missing(text) or unit_of(text) for text in values)
+    return (
+        key_of(texts[date_column]) not in (*fields.DATE, *fields.ASSET)
+        and any(values)
+        and not any(re.fullmatch("[A-Z]{1,2}", text) for text in values)
+        and all(is_missing(text) or unit_of(text) for text in values)
+    )
 
 
 def _main_row(above: dict[int, list[str]], date_column: int) -> int | None:
@@ -196,8 +218,8 @@ def _main_row(above: dict[int, list[str]], date_column: int) -> int | None:
 
 def _names_fields(texts: list[str], date_column: int) -> bool:
     """Whether a header row reads Open, High, Low... and not LOW, OPEN and other tickers."""
-    headers = set(filter(None, _values(texts, date_column)))
-    if not headers or len(headers) > _MOST_FIELDS:
+    headers = set(filter(None, _values(texts, date_column))) - {texts[date_column]}
+    if not 0 < len(headers) <= _MOST_FIELDS or key_of(texts[date_column]) in fields.ASSET:
         return False
     known = [key for header in headers if (key := fields.field_of(header)[0])]
     noted = sum(key_of(header) in fields.NOTES for header in headers)
@@ -217,7 +239,9 @@ def _assets_and_fields(
 
     def spread(texts: list[str]) -> list[str]:
         """Merged cells hold their text in the first column only."""
-        blanked = [text if column != date_column else "" for column, text in enumerate(texts)]
+        blanked = list(texts)
+        if any(texts[date_column + 1 : date_column + 2]):  # else it names the next column too
+            blanked[date_column] = ""
         return [*accumulate(blanked[:end], _carried), *blanked[end:]]
 
     header = above[main]
@@ -225,9 +249,9 @@ def _assets_and_fields(
     others = [row for row in above if row != main and any(_values(above[row], date_column))]
     field_rows = [row for row in others if _names_fields(above[row], date_column)]
     named = [text for text in _values(header, date_column) if text]
-    repeats = len(set(named)) < len(named)
+    repeats = _repeats(header)
     if _names_fields(header, date_column):
-        for row in others:
+        for row in sorted(others, key=lambda row: -len(set(above[row])) * repeats):
             values = _values(above[row], date_column)
             complete = all(values[: len(named)]) and (
                 key_of(above[row][date_column]) in ("", *fields.ASSET)
@@ -255,33 +279,26 @@ def _assets_and_fields(
 
 
 def _asset_column(
-    header: list[str], data: list[Row], date_column: int, name_headers: tuple[str, ...]
+    header: list[str],
+    sample: list[Row],
+    rows: list[Row],
+    date_column: int,
+    name_headers: tuple[str, ...],
 ) -> int | None:
     """The column of names that makes a table long."""
-
-    def texts(column: int) -> list[str]:
-        return [text for row in data if not is_missing(text := _text(row, column))]
-
-    def numeric(column: int) -> bool:
-        return any(map(is_number, texts(column)))
-
-    if len(header) > 5 * _MOST_FIELDS:
+    columns = [column for column, name in enumerate(header) if name and column != date_column]
+    if not 2 <= len(columns) <= 5 * _MOST_FIELDS:
         return None
-    column = fields.first_named(header, name_headers)
-    # RIC, CODE and NAME are tickers too, but then their cells are not names or whole numbers.
-    if (
-        column is not None
-        and column != date_column
-        and sum(map(bool, _values(header, date_column))) > 1
-        and all(text.isdigit() or not is_number(text) for text in texts(column))
-    ):
-        return column
-    columns = [c for c, name in enumerate(header) if name and c != date_column]
-    worded = [c for c in columns if not numeric(c) and texts(c)]
-    if (
-        len(columns) == 2
-        and len(worded) == 1
-        and key_of(header[worded[0]]) not in (*fields.NOTES, *fields.CURRENCY)
-    ):
-        return None if is_date(texts(worded[0])[0]) else worded[0]
+    titled = fields.first_named(header, name_headers)
+    if titled is not None and titled in columns:
+        # RIC, CODE and NAME are tickers too, but then their cells are not names or whole numbers.
+        texts = [_text(row, titled) for row in sample]
+        if any(texts) and all(text.isdigit() or not is_number(text) for text in texts):
+            return titled
+    for column in columns if len(columns) == 2 else []:
+        if not any(is_number(_text(row, column)) for row in sample):
+            pairs = {(_text(row, date_column), _text(row, column)) for row in rows}
+            days = [day for day, name in pairs if name and is_date(day)]
+            if len(days) > 1.4 * len(set(days)):  # most dates come with several names
+                return column
     return None

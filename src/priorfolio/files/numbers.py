@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 import pandas as pd
@@ -40,7 +40,7 @@ def _grammar(mark: str, other: str) -> re.Pattern[str]:
     )
 
 
-_GRAMMARS = {".": _grammar(".", ","), ",": _grammar(",", ".")}
+_GRAMMARS: dict[DecimalMark, re.Pattern[str]] = {".": _grammar(".", ","), ",": _grammar(",", ".")}
 _AS_PYTHON = {
     ".": str.maketrans("", "", "," + _SPACERS),
     ",": str.maketrans(",", ".", "." + _SPACERS),
@@ -153,7 +153,7 @@ def read_numbers(block: Block, columns: Sequence[int], mark: DecimalMark) -> Num
     batch = max(1, 100_000 // max(len(block.lines), 1))  # bounds the memory of the pieces
     for first in range(0, len(pending), batch):
         positions = pending[first : first + batch]
-        parsed = _parse(np.concatenate([block.texts[columns[p]] for p in positions]), mark)
+        parsed = _parse(np.concatenate([block.cells(columns[p]) for p in positions]), mark)
         read[:, positions] = Numbers(
             *(part.reshape(len(positions), -1).T for part in vars(parsed).values())
         )
@@ -187,49 +187,51 @@ def report_unreadable(
 def decimal_mark(
     sheet: Sheet,
     start: int,
-    text_columns: Collection[int],
+    columns: Collection[int],
     setting: DecimalMark | None,
     *,
+    witnesses: Collection[int] = (),
     amounts: bool = False,
 ) -> DecimalMark:
-    """The mark that the rows from `start` on prove, or an error if they leave 1.234 open.
+    """The mark that `columns` prove from row `start` on, or an error if they leave 1.234 open.
 
-    `amounts` says that the numbers may well be whole thousands, as share counts are.
+    The `witnesses` are other columns, heard only if these are silent. `amounts` says that the
+    numbers may well be whole thousands, as share counts are.
     """
     if setting:
         return setting
-    texts = [
-        cell
-        for row in sheet.rows[start:]
-        for column, cell in enumerate(row)
-        if isinstance(cell, str) and column not in text_columns
-    ]
-    if sheet.separator == "," and "," not in "".join(texts):
+
+    def written(chosen: Collection[int]) -> list[str]:
+        cells = (
+            row[column] for row in sheet.rows[start:] for column in chosen if column < len(row)
+        )
+        return [cell for cell in cells if isinstance(cell, str)]
+
+    quoted = (row for row in sheet.rows[start:] if "," in "".join(cast(list[str], row)))
+    if sheet.separator == "," and not (any(quoted) and "," in "".join(written(columns))):
         return "."
-    cells = np.array(texts, dtype=object)
-    for sample in (cells[:: len(cells) // _EVIDENCE_CELLS + 1], cells):
-        point, comma = _parse(sample, "."), _parse(sample, ",")
+    texts = written(columns)
+    for sample in (texts[:: len(texts) // _EVIDENCE_CELLS + 1], texts, texts + written(witnesses)):
+        point, comma = (_parse(np.array(sample, dtype=object), mark) for mark in _GRAMMARS)
         if (point.unreadable != comma.unreadable).any():
             if point.unreadable.sum() <= comma.unreadable.sum():
                 return "."
             sheet.note("read with a decimal comma.")
             return ","
     if (whole := sheet.whole()) is not sheet:
-        return decimal_mark(whole, start, text_columns, None, amounts=amounts)
-    open_cells = np.abs(point.values - comma.values) > 0
+        return decimal_mark(whole, start, columns, None, witnesses=witnesses, amounts=amounts)
+    as_point, as_comma = point.values[: len(texts)], comma.values[: len(texts)]
+    open_cells = np.isfinite(as_point) & (as_point != as_comma)
     if not open_cells.any():
         return "."
     first = int(open_cells.argmax())
-    some_whole = (np.isfinite(point.values) & ~open_cells).any()
-    if sheet.separator == "," and (amounts or some_whole):
-        sheet.note(
-            f'read "{texts[first]}" as {point.values[first]:.15g}, as commas separate columns.'
-        )
+    text, value = texts[first].strip(), f"{as_point[first]:.15g}"
+    if sheet.separator == "," and (amounts or (as_point == as_comma).any()):
+        sheet.note(f'read "{text}" as {value}, as commas separate the columns.')
         return "."
     row = next(row for row in range(start, len(sheet.rows)) if texts[first] in sheet.rows[row])
     raise InputError(
-        f'"{texts[first].strip()}" could be {point.values[first]:.15g} or '
-        f"{comma.values[first]:.15g}, and no other cell settles it.",
+        f'"{text}" could be {value} or {as_comma[first]:.15g}, and no other cell settles it.',
         place=sheet.place(row),
         hint='Set decimal = "." for the first or decimal = "," for the second.',
     )

@@ -1,7 +1,7 @@
 """Tables with one record a row under named columns: assets, holdings, views."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Self
 
@@ -9,7 +9,16 @@ import numpy as np
 
 from priorfolio.core.arrays import Mask
 from priorfolio.core.errors import InputError, Problems, listed
-from priorfolio.files.cells import is_comment, is_missing, is_summary, key_of, text_of, texts_of
+from priorfolio.files.cells import (
+    Cells,
+    is_comment,
+    is_missing,
+    is_summary,
+    key_of,
+    text_of,
+    texts_of,
+    usual_spellings,
+)
 from priorfolio.files.numbers import (
     Numbers,
     assume_unit,
@@ -19,7 +28,7 @@ from priorfolio.files.numbers import (
     report_unreadable,
 )
 from priorfolio.files.options import DecimalMark
-from priorfolio.files.sheet import SEARCHED_ROWS, Block, Sheet, stray_cell
+from priorfolio.files.sheet import SEARCHED_ROWS, Block, Sheet, changed_header, stray_cell
 from priorfolio.files.units import CURRENCIES, NO_UNIT, Unit, header_keys, unit_of
 
 Vocabulary = Mapping[str, Sequence[str]]  # a column's name here, and the headers that mean it
@@ -29,6 +38,7 @@ _FOOTNOTE = re.compile(
     r"|copyright |(data |date )?(as of|downloaded) |end of (report|file)",
     re.IGNORECASE,
 )
+_RULE = re.compile(r"[-=_:+]{3,}")
 _TRANSACTIONS = re.compile(r"trade date|transaction|settlement date", re.IGNORECASE)
 
 
@@ -49,17 +59,32 @@ class Records:
         codes, texts = self.block.labels(column)
         return [texts[code] for code in codes.tolist()]
 
+    def categories(self, column: int) -> list[str]:
+        """A column's cells, where EUROPE must not found a group beside Europe."""
+        codes, texts = self.block.labels(column)
+        respelled = usual_spellings(texts, np.bincount(codes).tolist())
+        self.sheet.note_respelled(respelled)
+        return [respelled.get(texts[code], texts[code]) for code in codes.tolist()]
+
     def keep(self, rows: Mask) -> Self:
         return replace(self, block=self.block.keep(rows))
 
     def mark(self, numeric: Sequence[int], setting: DecimalMark | None) -> DecimalMark:
-        others = set(range(self.block.width)) - set(numeric)
-        return decimal_mark(self.sheet, self.start, others, setting, amounts=True)
+        others = set(range(self.block.width)).difference(numeric, self.known.values())
+        return decimal_mark(
+            self.sheet, self.start, numeric, setting, witnesses=others, amounts=True
+        )
 
     def numbers(self, column: int, mark: DecimalMark, names: Sequence[str]) -> Numbers:
         """(rows,) in the header's unit. Unreadable cells go to `problems`."""
         read = read_numbers(self.block, [column], mark)
         title = self.header[column]
+        if read.unreadable.any():  # a column typed by hand beside others that were exported
+            other = read_numbers(self.block, [column], "," if mark == "." else ".")
+            agree = np.isnan(read.values) | (read.values == other.values)
+            if agree.all() and not other.unreadable.any():
+                self.sheet.note(f'"{title}" has a decimal mark of its own.')
+                read = other
         report_unreadable(
             self.block,
             [column],
@@ -87,16 +112,16 @@ class Records:
         running = np.vstack([np.zeros(block.width), parts.cumsum(axis=0)])
         kept = np.ones(len(names), dtype=bool)
         for row, top in zip(suspects, [0, *suspects], strict=False):
-            sums = np.array([running[-1], running[row] - running[top]])
+            sums = np.array([running[-1], (running[row] - running[top]) * (row - top > 2)])
             adds_up = (np.isclose(sums, values[row], rtol=5e-3, atol=0) & (sums != 0)).any()
-            if names[row]:
+            texts = texts_of(block.row(row))
+            words = [text for text in texts if not (is_missing(text) or is_number(text))]
+            adds_up &= len(words) <= 1 and (len(names) > 2 or row == 1)
+            if not names[row]:
+                kept[row] = not (any(map(is_summary, words)) or (adds_up and row == len(names) - 1))
+            else:
                 company = names[row].lower() in ("total", "sum") and np.isfinite(values[row]).any()
                 kept[row] = company and not adds_up
-            else:
-                kept[row] = not (
-                    any(map(is_summary, texts_of(block.row(row))))
-                    or (adds_up and row == len(names) - 1 > 1)
-                )
         self.sheet.note_skipped(block.lines[~kept].tolist(), "totals")
         return self.keep(kept)
 
@@ -178,47 +203,53 @@ def read_records(sheet: Sheet, vocabulary: Vocabulary, top: int, *, prose: bool 
 
 
 def _record_rows(records: Records, vocabulary: Vocabulary, prose: bool) -> Mask:
+    """Leaves out blanks, repeated headers, section titles, footnotes and later tables."""
     sheet, block = records.sheet, records.block
-    grid = [records.texts(column) for column in range(block.width)]
-    filled = np.array([list(map(bool, texts)) for texts in grid]).reshape(block.width, -1)
-    counts = filled.sum(axis=0)
+    grid = np.array([records.texts(column) for column in range(block.width)], dtype=object)
+    counts = (grid != "").sum(axis=0)
     kept: Mask = counts > 0
-    titles = [text for text in records.header if text]
-    # Only a row without numbers can be a heading or a footnote.
-    suspects = kept & (counts <= 1) if prose else kept.copy()
-    for column in range(block.width if not prose else 0):
-        suspects &= ~np.array([is_number(text) for text in grid[column]], dtype=bool)
+    # Only a row that holds no quantity can be a heading or a footnote.
+    doubtful = kept & (counts == 1 if prose else ~_where(is_number, grid).any(axis=0))
+    doubtful |= _where(is_comment, grid[0])
     for column in records.known.values():
-        suspects |= np.array(grid[column], dtype=object) == records.header[column]
-    suspects |= np.array([is_comment(text) for text in grid[0]], dtype=bool)
-    skipped, after_gap, last = [], False, int(np.flatnonzero(kept & ~suspects).max(initial=-1))
-    for row in np.flatnonzero(suspects).tolist():
-        texts = [column[row] for column in grid]
-        words = [text for text in texts if text]
-        if words != titles and not prose and len(_match(texts, vocabulary)) >= 2:
-            if not _TRANSACTIONS.search(" ".join(words)):
-                problem, hint = "the column names change here.", "Give the file one header row."
-                raise InputError(problem, place=block.place(row), hint=hint)
-            sheet.note(f"skipped the transactions from line {block.lines[row]} on.")
-            kept[row:] = False
-            break
-        after_gap = row > 0 and (not counts[row - 1] or (after_gap and not kept[row - 1]))
-        heads_section = [c[row + 1] for c in grid if any(c[row + 1 : row + 2])] == titles
-        sentence = len(words[0].split()) >= 4 or words[0].endswith((".", ":"))
-        footer = row > last and after_gap and sentence and len(words) < len(titles) and not prose
-        ruled = all(re.fullmatch(r"[-=_:+]{3,}", word) for word in words)
-        noted = is_comment(words[0]) or (_FOOTNOTE.match(words[0]) and texts[0])
-        if (
-            words == titles
-            or footer
-            or ruled
-            or noted
-            or (heads_section and len(words) == 1 < len(titles) and not prose)
-        ):
+        doubtful |= grid[column] == records.header[column]
+    last = np.flatnonzero(kept & ~doubtful & ~_where(is_summary, grid[0])).max(initial=-1)
+    titles = list(filter(None, records.header))
+    skipped, after_gap = [], False
+    for row in np.flatnonzero(doubtful).tolist():
+        words = list(filter(None, grid[:, row]))
+        noted = bool(grid[0, row] and _FOOTNOTE.match(words[0]))
+        if prose:  # a view may start with anything
+            is_note = noted and 0 not in (records.known.get("view"), block.width - 1)
+        else:
+            if words != titles and _ends_the_table(records, row, words, vocabulary):
+                kept[row:] = False
+                break
+            after_gap = row > 0 and (not counts[row - 1] or (after_gap and not kept[row - 1]))
+            sentence = len(words[0].split()) >= 4 or words[0].endswith((".", ":"))
+            is_footer = row > last and after_gap and sentence
+            is_title = list(filter(None, grid[:, row + 1 : row + 2].flat)) == titles
+            is_note = noted or (len(words) < len(titles) and (is_footer or is_title))
+        if is_note or words == titles or is_comment(words[0]) or all(map(_RULE.fullmatch, words)):
             kept[row] = False
             skipped.append(int(block.lines[row]))
     sheet.note_skipped(skipped, "headings and notes")
     return kept
+
+
+def _where(test: Callable[[str], bool], texts: Cells) -> Mask:
+    return np.fromiter(map(test, texts.ravel().tolist()), np.bool_, texts.size).reshape(texts.shape)
+
+
+def _ends_the_table(records: Records, row: int, words: list[str], vocabulary: Vocabulary) -> bool:
+    """Brokers append their transactions under a header of the same sort."""
+    known = len(_match(words, vocabulary))
+    if known >= 2 and _TRANSACTIONS.search(" ".join(words)):
+        records.sheet.note(f"skipped the transactions from line {records.block.lines[row]} on.")
+        return True
+    if known >= 2 and 2 * known > len(words):
+        raise changed_header(records.block.place(row))
+    return False
 
 
 def _check_unnamed(records: Records, column: int) -> None:

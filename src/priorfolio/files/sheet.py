@@ -1,16 +1,16 @@
 """A grid of cells, whatever kind of file it came from."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import zip_longest
-from typing import Self
+from typing import Any, Self, cast
 
 import numpy as np
 import pandas as pd
 
 from priorfolio.core.arrays import Indices, Mask, Matrix
 from priorfolio.core.errors import InputError, listed
-from priorfolio.files.cells import Cells, Row, text_of, texts_of
+from priorfolio.files.cells import Cell, Cells, Row, text_of, texts_of
 from priorfolio.files.options import DecimalMark
 
 SEARCHED_ROWS = 200  # how far down a header is looked for
@@ -28,13 +28,15 @@ class Block:
     lines: Indices  # (rows,)
     lengths: Indices  # (rows,) how many cells each row was written with
     numbers: Matrix  # (rows, columns) meaningful in the columns that are not in `texts`
-    texts: dict[int, Cells]  # the columns that have still to be read cell by cell
+    texts: "dict[int, Cells | pd.Categorical]"  # the columns still to be read cell by cell
 
     @classmethod
     def of_frame(cls, source: str, frame: pd.DataFrame, first_line: int) -> Self:
         """From columns numbered 0, 1, ... of numbers, or of objects that are cells."""
         texts = {
-            column: frame[column].to_numpy(object)
+            column: pd.Categorical(frame[column])
+            if isinstance(dtype, pd.CategoricalDtype)
+            else frame[column].to_numpy(object)
             for column, dtype in enumerate(frame.dtypes)
             if dtype.kind not in "fiu"
         }
@@ -55,18 +57,20 @@ class Block:
         return f"{self.source}, line {self.lines[row]}"
 
     def cells(self, column: int) -> Cells:
-        return self.texts[column] if column in self.texts else self.numbers[:, column].astype("O")
+        return np.asarray(self.texts.get(column, self.numbers[:, column]), dtype=object)
 
     def row(self, row: int) -> Row:
         cells: Row = self.numbers[row].tolist()
         for column, texts in self.texts.items():
-            cells[column] = texts[row]
+            cells[column] = cast(Cell, texts[row])
         return cells
 
     def labels(self, column: int) -> tuple[Indices, list[str]]:
         """The distinct texts of a column in order of appearance, and each row's place in them."""
-        codes, cells = pd.factorize(self.cells(column), use_na_sentinel=False)
-        merged, texts = pd.factorize(np.array(texts_of(cells.tolist()), dtype=object))
+        stored: Any = self.texts.get(column, self.numbers[:, column])
+        codes, cells = pd.factorize(stored, use_na_sentinel=False)
+        written: Cells = np.array(texts_of(cells.tolist()), dtype=np.object_)
+        merged, texts = pd.factorize(written)
         return merged[codes], texts.tolist()
 
     def keep(self, rows: Mask) -> Self:
@@ -133,11 +137,22 @@ class Sheet:
         if lines:
             self.note(f"skipped line{'s' * (len(lines) > 1)} {listed(lines, 6)} ({why}).")
 
+    def note_respelled(self, respelled: Mapping[str, str]) -> None:
+        if respelled:
+            pairs = (f'"{odd}" as "{usual}"' for odd, usual in respelled.items())
+            self.note(f"read {listed(pairs, 6)}.")
+
     def note_preamble(self, end: int, used: Collection[int] = ()) -> None:
         filled = [
             row for row in range(end) if row not in used and any(map(text_of, self.rows[row]))
         ]
         self.note_skipped([self.lines[row] for row in filled], "above the data, not column names")
+
+
+def changed_header(place: str) -> InputError:
+    return InputError(
+        "the column names change here.", place=place, hint="Give the file one header row."
+    )
 
 
 def stray_cell(text: str, place: str) -> InputError:

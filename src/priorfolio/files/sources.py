@@ -97,8 +97,7 @@ def _workbook(path: Path, name: str, wanted: str | None) -> dict[str, Sheet]:
 
     sheets = {}
     try:
-        with opened(path) as stream, warnings.catch_warnings():
-            warnings.simplefilter("ignore", DeprecationWarning)  # about merged cells, unused here
+        with opened(path) as stream:
             book = CalamineWorkbook.from_filelike(stream)
         titles = [s.name for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible]
         if wanted is not None:
@@ -107,7 +106,9 @@ def _workbook(path: Path, name: str, wanted: str | None) -> dict[str, Sheet]:
                 hint = did_you_mean(wanted, book.sheet_names)
                 raise InputError(f'no sheet is called "{wanted}".', place=path.name, hint=hint)
         for title in titles:
-            page = book.get_sheet_by_name(title)
+            with warnings.catch_warnings():
+                warnings.simplefilter("ignore", DeprecationWarning)  # of merged cells, unused here
+                page = book.get_sheet_by_name(title)
             FILE_CELLS.check(page.height * page.width, path.name)
             if page.start is not None:
                 rows = [[_cell(stored) for stored in row] for row in page.to_python()]

@@ -1,6 +1,7 @@
 """Currencies, percentages and multipliers, in a cell or in the header above it."""
 
 import re
+import unicodedata
 from dataclasses import dataclass
 
 from priorfolio.files.cells import key_of, keys
@@ -143,7 +144,7 @@ def bracketed_unit(header: str) -> tuple[str, Unit]:
 
 def header_keys(header: str) -> list[tuple[str, Unit]]:
     """The ways to read a header as a key and a unit, the most literal first."""
-    stem, unit = bracketed_unit(header)
+    stem, unit = bracketed_unit(unicodedata.normalize("NFKC", header))
     readings = [(key_of(header), unit or Unit(-2 * ("%" in header))), (key_of(stem), unit)]
     for word in list(_WORD.finditer(stem))[:0:-1][:4]:
         if trailing := unit_of(stem[word.start() :]):

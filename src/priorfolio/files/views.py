@@ -43,7 +43,8 @@ def load_views(path: Path, options: ReadOptions = DEFAULTS) -> Table:
         options,
         lambda sheet: _interpret(sheet.whole(), options),
         keys("view ledger"),
-        read_text=_read_ledger,
+        lambda table: table.frame.shape[1] > 1,  # any page of notes would pass for one column
+        _read_ledger,
     )
 
 
@@ -73,8 +74,7 @@ def _read_ledger(path: Path, name: str) -> Sheet:
 def _interpret(sheet: Sheet, options: ReadOptions) -> Table:
     top = find_header(sheet, _VOCABULARY)
     if top is None and max(map(len, sheet.rows), default=0) == 1:
-        rows, lines = [["view"], *sheet.rows], [0, *sheet.lines]
-        sheet = replace(sheet, rows=rows, lines=lines)
+        sheet = replace(sheet, rows=[["view"], *sheet.rows], lines=[0, *sheet.lines])
         top = 0
     records = None if top is None else read_records(sheet, _VOCABULARY, top, prose=True)
     if records is None or "view" not in records.known:
@@ -100,7 +100,7 @@ def _interpret(sheet: Sheet, options: ReadOptions) -> Table:
 
 
 def _texts(records: Records, column: int, title: str) -> list[str]:
-    texts = records.texts(column)
+    texts = records.categories(column) if title == "analyst" else records.texts(column)
     if title not in ("confidence", "horizon"):
         return texts
     # "none" may be meant as no confidence at all, which is not the same as not stating one.
