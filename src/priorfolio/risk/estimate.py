@@ -1,116 +1,105 @@
 """From checked returns to an annual covariance."""
 
-from collections.abc import Callable, Hashable, Sequence
-from dataclasses import dataclass
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from priorfolio.core.arrays import Mask, Matrix
-from priorfolio.core.capacity import DENSE_ASSETS
+from priorfolio.core.arrays import Indices, Mask, Matrix
+from priorfolio.core.capacity import DENSE_ASSETS, FACTOR_ASSETS
 from priorfolio.core.covariance import Covariance, DenseCovariance
 from priorfolio.core.errors import InputError, did_you_mean, listed
-from priorfolio.core.returns import Returns, has_missing
-from priorfolio.core.units import percent
-from priorfolio.risk.ledoit_wolf import ledoit_wolf
-from priorfolio.risk.ragged import complete_history
-from priorfolio.risk.sample import sample_covariance
-from priorfolio.risk.shrunk_correlation import shrunk_correlation
+from priorfolio.core.factors import FactorModel
+from priorfolio.core.returns import Returns
+from priorfolio.risk.distortions import parted_substitutes
+from priorfolio.risk.methods import FITS, RiskOptions, Sample
+from priorfolio.risk.naming import named
+from priorfolio.risk.sample import CONSTANT
 
-_INFLATED = 1.25  # times an asset's own volatility: enough to change its weight by a third
-_CONSTANT = 1e-13  # returns closer than this differ by floating-point rounding only
+__all__ = ["METHODS", "STRUCTURED", "RiskEstimate", "RiskOptions", "estimate_risk"]
+
+METHODS = tuple(FITS)
+STRUCTURED = ("statistical", "factor")  # these give a factor model
+_PART_SUBSTITUTES = ("constant-correlation", "single-factor", "nonlinear", "clipped", *STRUCTURED)
+_NO_OPTIONS = RiskOptions()
 
 
 @dataclass(frozen=True, eq=False)
 class RiskEstimate:
     covariance: Covariance  # annual
     notices: tuple[str, ...]
-
-
-def _auto(returns: Matrix, names: Sequence[Hashable], per_year: float) -> tuple[Matrix, list[str]]:
-    covariance, intensity = shrunk_correlation(returns)
-    return covariance, [
-        "Risk: each asset keeps its own volatility; weak correlations beyond the market's were "
-        f"shrunk by {percent(intensity, 1)}."
-    ]
-
-
-def _sample(
-    returns: Matrix, names: Sequence[Hashable], per_year: float
-) -> tuple[Matrix, list[str]]:
-    periods, assets = returns.shape
-    if periods <= assets:
-        raise InputError(
-            f"The sample covariance of {assets:,} assets from {periods:,} returns would show some "
-            "portfolios as riskless; it takes more returns than assets.",
-            place="risk",
-            hint='Use risk = "auto", or a longer window.',
-        )
-    return sample_covariance(returns), ["Risk: the sample covariance, with no shrinkage."]
-
-
-def _ledoit_wolf(
-    returns: Matrix, names: Sequence[Hashable], per_year: float
-) -> tuple[Matrix, list[str]]:
-    covariance, intensity = ledoit_wolf(returns)
-    notices = [f"Risk: Ledoit-Wolf, shrunk {percent(intensity, 1)} of the way to equal variances."]
-    shrunk = covariance.diagonal()
-    # What shrinkage added bounds the ratio, so most runs need no second look at the returns.
-    suspects = (intensity * shrunk.mean() > (1 - _INFLATED**-2) * shrunk).nonzero()[0]
-    own = returns[:, suspects].var(axis=0)
-    inflated = [
-        f"{names[asset]} from {percent(np.sqrt(per_year * variance))} "
-        f"to {percent(np.sqrt(per_year * shrunk[asset]))}"
-        for asset, variance in zip(suspects.tolist(), own, strict=True)
-        if shrunk[asset] > _INFLATED**2 * variance
-    ]
-    if inflated:
-        notices.append(
-            f"Ledoit-Wolf raised the volatility of {listed(inflated)}. "
-            'risk = "auto" keeps each asset\'s own.'
-        )
-    return covariance, notices
-
-
-_Method = Callable[[Matrix, Sequence[Hashable], float], tuple[Matrix, list[str]]]
-_METHODS: dict[str, _Method] = {"auto": _auto, "sample": _sample, "ledoit-wolf": _ledoit_wolf}
-METHODS = tuple(_METHODS)
+    factors: FactorModel | None = None  # whose operator is `covariance`
 
 
 def estimate_risk(
-    returns: Returns, method: str, cash: Mask, names: Sequence[Hashable]
+    returns: Returns,
+    method: str,
+    cash: Mask,
+    names: Sequence[Hashable],
+    options: RiskOptions = _NO_OPTIONS,
 ) -> RiskEstimate:
-    """The annual covariance by one of `METHODS`.
+    """The annual covariance by one of `METHODS`. Returns may be missing.
 
-    Cash, and any asset whose return never changes, gets rows and columns of zeros and takes no
-    part. Missing returns are handled by `complete_history`.
+    Cash, and any asset whose return never changes, has no risk and takes no part.
 
     Raises
     ------
     InputError
-        For an unknown method, too many assets, or too few returns.
+        For an unknown method, an option of another method, too many assets, or too few returns.
     """
-    if method not in _METHODS:
-        hint = did_you_mean(str(method), METHODS)
-        raise InputError(f'There is no risk model "{method}".', place="risk", hint=hint)
-    DENSE_ASSETS.check(len(names), "risk")
-    values, notices = returns.values, []
+    _check_choice(method, options)
+    (FACTOR_ASSETS if method in STRUCTURED else DENSE_ASSETS).check(len(names), "risk")
+    values, per_year, notices = returns.values, returns.periods_per_year, []
     constant = _constant(values, cash, names)
     if constant.any():
-        shown = listed(names[asset] for asset in constant.nonzero()[0].tolist())
+        shown = named(constant, names)
         notices.append(f"The return of {shown} never changes, so it is taken as riskless.")
+    if options.factor_returns is not None and method != "factor":
+        notices.append('The factor returns take no part in the risk unless risk = "factor".')
     risky = (~cash & ~constant).nonzero()[0]
     if not len(risky):
-        return RiskEstimate(DenseCovariance(np.zeros((len(names), len(names)))), tuple(notices))
+        if method not in STRUCTURED:
+            return RiskEstimate(DenseCovariance(np.zeros((len(cash), len(cash)))), tuple(notices))
+        empty = FactorModel((), np.zeros((len(cash), 0)), np.zeros((0, 0)), np.zeros(len(cash)))
+        return RiskEstimate(empty.operator, tuple(notices), empty)
     if len(risky) < len(names):
         values, names = values[:, risky], [names[asset] for asset in risky.tolist()]
-    if has_missing(values):
-        values = _completed(values, names, notices)
-    matrix, remarks = _METHODS[method](values, names, returns.periods_per_year)
-    matrix *= returns.periods_per_year
+    sample = Sample(values, names, per_year, options)
+    model, remarks = FITS[method](sample)
+    if not isinstance(model, FactorModel):
+        model *= per_year
+    if method in _PART_SUBSTITUTES:
+        remarks += parted_substitutes(values, model, names, per_year)
+    if sample.ragged:
+        notices += _short_histories(values, names, method)
     if len(risky) < len(cash):
-        block, matrix = matrix, np.zeros((len(cash), len(cash)))
-        matrix[np.ix_(risky, risky)] = block
-    return RiskEstimate(DenseCovariance(matrix), (*remarks, *notices))
+        model = _with_riskless(model, risky, len(cash))
+    if isinstance(model, FactorModel):
+        return RiskEstimate(model.operator, (*remarks, *notices), model)
+    return RiskEstimate(DenseCovariance(model), (*remarks, *notices))
+
+
+def _check_choice(method: str, options: RiskOptions) -> None:
+    if method not in FITS:
+        hint = did_you_mean(str(method), METHODS)
+        raise InputError(f'There is no risk model "{method}".', place="risk", hint=hint)
+    for key, value, owner in (
+        ("risk_half_life", options.half_life, "exponential"),
+        ("factor_count", options.factor_count, "statistical"),
+    ):
+        if value is not None and method != owner:
+            hint = f'Set risk = "{owner}", or remove {key}.'
+            raise InputError(f'risk = "{method}" has no use for this.', place=key, hint=hint)
+
+
+def _with_riskless(model: Matrix | FactorModel, risky: Indices, size: int) -> Matrix | FactorModel:
+    if isinstance(model, FactorModel):
+        loadings, specific = np.zeros((size, len(model.names))), np.zeros(size)
+        loadings[risky], specific[risky] = model.loadings, model.specific
+        return replace(model, loadings=loadings, specific=specific)
+    matrix = np.zeros((size, size))
+    matrix[np.ix_(risky, risky)] = model
+    return matrix
 
 
 def _constant(values: Matrix, cash: Mask, names: Sequence[Hashable]) -> Mask:
@@ -118,7 +107,7 @@ def _constant(values: Matrix, cash: Mask, names: Sequence[Hashable]) -> Mask:
     # Two returns that differ clear nearly every asset.
     suspects = ~cash
     if len(values) > 1:
-        suspects &= ~(np.abs(values[-1] - values[len(values) // 2 - 1]) > _CONSTANT)
+        suspects &= ~(np.abs(values[-1] - values[len(values) // 2 - 1]) > CONSTANT)
     if suspects.any():
         columns = values[:, suspects]
         if len(few := suspects.nonzero()[0][(~np.isnan(columns)).sum(axis=0) < 2]):
@@ -127,21 +116,19 @@ def _constant(values: Matrix, cash: Mask, names: Sequence[Hashable]) -> Mask:
                 place="risk",
                 hint="Give a longer history.",
             )
-        suspects[suspects] = np.fmax.reduce(columns) - np.fmin.reduce(columns) <= _CONSTANT
+        suspects[suspects] = np.fmax.reduce(columns) - np.fmin.reduce(columns) <= CONSTANT
     return suspects
 
 
-def _completed(values: Matrix, names: Sequence[Hashable], notices: list[str]) -> Matrix:
-    missing = np.isnan(values)
-    used = ~missing.all(axis=1)
-    values, counts = values[used], (~missing).sum(axis=0)
-    if not len(short := (counts < len(values)).nonzero()[0]):
-        return values
+def _short_histories(values: Matrix, names: Sequence[Hashable], method: str) -> list[str]:
+    present = ~np.isnan(values)
+    periods, counts = np.count_nonzero(present.any(axis=1)), present.sum(axis=0)
+    if not len(short := (counts < periods).nonzero()[0]):
+        return []
     shortest_first = short[counts[short].argsort(kind="stable")].tolist()
     shown = listed(f"{names[asset]} ({counts[asset]:,})" for asset in shortest_first)
-    notices.append(
-        f"Some assets have fewer than all {len(values):,} returns: {shown}. Their risk comes from "
-        "their own returns and a regression on the longer histories (Stambaugh's method); the "
-        "others keep their whole history."
-    )
-    return complete_history(values)
+    longer = "the factors" if method == "factor" else "the longer histories (Stambaugh's method)"
+    return [
+        f"Some assets have fewer than all {periods:,} returns: {shown}. Their risk comes from "
+        f"their own returns and a regression on {longer}; the others keep their whole history."
+    ]

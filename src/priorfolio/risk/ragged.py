@@ -10,7 +10,7 @@ from itertools import pairwise
 import numpy as np
 from scipy.linalg import lapack
 
-from priorfolio.core.arrays import Indices, Mask, Matrix
+from priorfolio.core.arrays import Indices, Mask, Matrix, Vector
 from priorfolio.risk.components import leading_directions
 
 _PERIODS_PER_REGRESSOR = 4  # fewer, and the fit is mostly chance
@@ -29,7 +29,7 @@ class _Series:
     """Three (periods, columns) accounts of the same assets, or portfolios of them."""
 
     filled: Matrix  # the return where there is one, else its expected value
-    whole: Matrix  # a stand-in with the right covariances
+    whole: Matrix  # a stand-in with the right covariances, times the root of each period's weight
     unseen: Matrix  # the variance of the error in `filled`
 
     def take(self, columns: Indices | slice) -> "_Series":
@@ -47,7 +47,9 @@ class _Series:
         )
 
 
-def complete_history(returns: Matrix) -> Matrix:
+def complete_history(
+    returns: Matrix, weights: Vector | None = None, *, substitutes: bool = True
+) -> Matrix:
     """A (periods, assets) table without NaN that has the moments which `returns` imply.
 
     Any covariance estimator can be run on it, so the result is positive semidefinite. Complete
@@ -57,16 +59,21 @@ def complete_history(returns: Matrix) -> Matrix:
     and covariance are the maximum-likelihood ones. With too few, the regressors are the longer
     assets' principal components and the one asset that is much alike, if there is one.
     Every column needs two different values.
+
+    With `weights` (periods,), it is the weighted moments that are right. Without `substitutes` the
+    search for a like asset is left out, and nothing is assets × assets.
     """
+    weights = np.ones(len(returns)) if weights is None else weights / weights.mean()
+    root = np.sqrt(weights)[:, None]
     present = ~np.isnan(returns)
-    order, edges = _by_pattern(present)
+    order, edges = by_pattern(present)
     present = np.asfortranarray(present[:, order])
     scores = np.asfortranarray(returns[:, order])
     mean, scale = np.nanmean(scores, axis=0), np.nanstd(scores, axis=0)
     scores = np.asfortranarray(np.where(present, (scores - mean) / scale, 0.0))
-    series = _Series(scores, scores.copy(order="F"), np.zeros_like(scores))
+    series = _Series(scores, np.multiply(scores, root, order="F"), np.zeros_like(scores))
     level = np.zeros(len(order))  # of each asset over all periods, taken out of `series`
-    closest = _closest_longer(scores, present, edges)
+    closest = _closest_longer(scores, present, edges) if substitutes else np.full(len(order), -1)
     components, covered = series.take(slice(0)), 0
     for first, end in pairwise(edges):
         rows, group = present[:, first], np.arange(first, end)
@@ -75,7 +82,7 @@ def complete_history(returns: Matrix) -> Matrix:
         if first <= min(rows.sum() / _PERIODS_PER_REGRESSOR - 1, _MOST_REGRESSORS):
             longer = series.take(slice(first))
             if (slopes := _slopes(longer, rows, scores[:, group])).shape[0] == first:
-                level[group] = _extend(series, group, rows, longer, slopes)
+                level[group] = _extend(series, group, rows, longer, slopes, weights)
                 continue
         if first > _REFRESH * covered:
             components, covered = series.take(slice(first)).components(), first
@@ -85,14 +92,20 @@ def complete_history(returns: Matrix) -> Matrix:
             regressors = common if match < 0 else common.after(series.take(np.array([match])))
             slopes = _slopes(regressors, rows, scores[:, members])
             regressors = regressors.take(slice(len(slopes)))
-            level[members] = _extend(series, members, rows, regressors, slopes)
+            level[members] = _extend(series, members, rows, regressors, slopes, weights)
     completed = returns.copy()
     ragged = ~present.all(axis=0)
-    completed[:, order[ragged]] = ((series.whole + level) * scale + mean)[:, ragged]
+    stand_ins = series.whole[:, ragged] / root + level[ragged]
+    completed[:, order[ragged]] = stand_ins * scale[ragged] + mean[ragged]
     return completed
 
 
-def _by_pattern(present: Mask) -> tuple[Indices, list[int]]:
+def without_empty_periods(returns: Matrix) -> Matrix:
+    used = ~np.isnan(returns).all(axis=1)
+    return returns if used.all() else returns[used]
+
+
+def by_pattern(present: Mask) -> tuple[Indices, list[int]]:
     """The assets from longest to shortest, and the edges of the groups with the same periods.
 
     Ties are settled by the periods, so that the order of the columns plays no part.
@@ -144,7 +157,12 @@ def _slopes(regressors: _Series, rows: Mask, scores: Matrix) -> Matrix:
 
 
 def _extend(
-    series: _Series, assets: Indices, rows: Mask, regressors: _Series, slopes: Matrix
+    series: _Series,
+    assets: Indices,
+    rows: Mask,
+    regressors: _Series,
+    slopes: Matrix,
+    weights: Vector,
 ) -> Matrix:
     """Write the accounts of `assets`, which have returns in `rows`. Gives their mean."""
     periods, own = len(rows), int(rows.sum())
@@ -155,12 +173,13 @@ def _extend(
     # Where a regressor has a gap, its unseen move sits in the residual. `explained` counts that
     # variance already, so it comes off here.
     unseen = regressors.unseen @ slopes**2
-    total = np.maximum((explained**2).sum(axis=0) - (expected**2).sum(axis=0), 0.0)
-    unseen *= total / np.maximum(unseen.sum(axis=0), 1e-300)
+    total = np.maximum((explained**2).sum(axis=0) - weights @ expected**2, 0.0)
+    unseen *= total / np.maximum(weights @ unseen, 1e-300)
     kept = np.maximum(1 - unseen[rows].sum(axis=0) / np.maximum(squares, 1e-300), _LEAST_RESIDUAL)
     # The residual is uncorrelated with the regressors, so stretching it gives it its full variance
     # over all periods and changes no covariance with them.
-    series.whole[:, assets] = explained + residuals * np.sqrt(kept * periods / own)
+    stretch = np.sqrt(weights * (periods / weights[rows].sum()))[:, None]
+    series.whole[:, assets] = explained + residuals * stretch * np.sqrt(kept)
     series.filled[:, assets] = expected + residuals
     series.unseen[:, assets] = np.where(rows[:, None], 0.0, unseen + kept * squares / own)
     return level

@@ -2,17 +2,14 @@
 
 import numpy as np
 
-from priorfolio.core.arrays import Matrix
-from priorfolio.risk.sample import centred
+from priorfolio.core.arrays import Matrix, Vector
+from priorfolio.risk.sample import OWN_SHARE, centred, effective_periods, weighted_deviations
 
-# Every correlation gives up this share, so that exact twins leave the matrix invertible. Between
-# two assets of 15% volatility it adds a tracking error of 0.02%.
-_FLOOR = 1e-6
 _NOTHING_LEFT = 1e-24  # a residual with less of the variance than this is rounding
 _BLOCK_CELLS = 32_768  # a block of this size stays in the processor's cache between steps
 
 
-def shrunk_correlation(returns: Matrix) -> tuple[Matrix, float]:
+def shrunk_correlation(returns: Matrix, weights: Vector | None = None) -> tuple[Matrix, float]:
     """The covariance per period, and the shrinkage intensity δ.
 
     The market is the average of the standardised returns, and each asset keeps its sample
@@ -22,10 +19,12 @@ def shrunk_correlation(returns: Matrix) -> tuple[Matrix, float]:
     (Schur), so the result is positive definite. δ is the share of Σr² that sampling error
     accounts for (Schäfer and Strimmer, 2005).
 
-    `returns` is (periods, assets), with no NaN and no constant column.
+    `returns` is (periods, assets), with no NaN and no constant column. `weights` (periods,) says
+    how much each period counts.
     """
     periods, assets = returns.shape
-    residuals = centred(returns)
+    residuals = centred(returns) if weights is None else weighted_deviations(returns, weights)
+    effective = periods if weights is None else effective_periods(weights)
     variances = np.einsum("ti,ti->i", residuals, residuals)
     market = residuals @ variances**-0.5
     market /= max(float(np.sqrt(market @ market)), 1e-300)
@@ -36,9 +35,9 @@ def shrunk_correlation(returns: Matrix) -> tuple[Matrix, float]:
     spread = np.sqrt(np.where(left > _NOTHING_LEFT * variances, left, 0.0))
     residuals *= np.divide(1, spread, out=np.zeros(assets), where=spread > 0)
     matrix: Matrix = residuals.T @ residuals
-    intensity = _noise_share(matrix, np.square(residuals, out=residuals))
+    intensity = _noise_share(matrix, np.square(residuals, out=residuals), effective)
 
-    scale = np.sqrt((1 - _FLOOR) / (periods - 1))
+    scale = np.sqrt((1 - OWN_SHARE) / (periods - 1))
     spread *= scale
     loadings *= scale
     for block in _blocks(assets, assets):
@@ -58,9 +57,9 @@ def _blocks(rows: int, width: int) -> list[slice]:
     return [slice(first, first + size) for first in range(0, rows, size)]
 
 
-def _noise_share(correlation: Matrix, squares: Matrix) -> float:
+def _noise_share(correlation: Matrix, squares: Matrix, periods: float) -> float:
     """Σ Var(r) ÷ Σ r² off the diagonal, from the squares of the unit-length residuals."""
     signal = float(np.vdot(correlation, correlation) - correlation.trace())
     by_period, cells = squares @ np.ones(squares.shape[1]), squares.ravel(order="K")
-    noise = float(by_period @ by_period - cells @ cells) - signal / len(squares)
+    noise = float(by_period @ by_period - cells @ cells) - signal / periods
     return min(max(noise / signal, 0.0), 1.0) if signal > 1e-12 else 0.0
