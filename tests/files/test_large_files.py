@@ -29,6 +29,8 @@ FILES = {
     "wide": WIDE,
     "german": GERMAN,
     "long": LONG,
+    "long, spelled dates": [LONG[0], *(f"{row[:4]}-{row[4:6]}-{row[6:]}" for row in LONG[1:])],
+    "long, numeric names": [line.replace("NA", "0005") for line in LONG],
     "preamble and footer": [
         '"Title',
         'in two lines"',
@@ -48,6 +50,7 @@ FILES = {
     "blank line": edited(WIDE, ""),
     "typo": edited(WIDE, "2020-03-10,5.5x,1,3"),
     "infinity": edited(WIDE, "2020-03-10,inf,1,3"),
+    "null byte": edited(WIDE, "2020-03-10,$5.5\0,1,3"),
     "short row": edited(WIDE, "2020-03-10,5.5,1"),
     "long row": edited(WIDE, "2020-03-10,5.5,1,200,3"),
     "no date": edited(WIDE, ",5.5,1,3"),

@@ -165,6 +165,7 @@ def test_gzip_and_text_with_a_workbook_ending(saved):
 
 @pytest.mark.parametrize("shape", ["wide", "long", "fields"])
 def test_parquet(tmp_path, shape):
+    pytest.importorskip("pyarrow")
     days = pd.to_datetime(["2024-01-30", "2024-01-31"]).tz_localize("Asia/Tokyo")
     wide = pd.DataFrame(EXPECTED, index=days)
     frame = {

@@ -10,6 +10,7 @@ import zlib
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import IO, Any, cast
@@ -162,7 +163,7 @@ class _LargeText(Sheet):
     ) -> Block:
         try:
             return self._bulk(start, text_columns, mark)
-        except (ValueError, OSError, EOFError, zlib.error, OverflowError):
+        except (ValueError, KeyError, OSError, EOFError, zlib.error, OverflowError):
             # Something is irregular. Row by row is slower, but can name the line.
             return self.whole().block(start)
 
@@ -174,36 +175,22 @@ class _LargeText(Sheet):
         cells = {row[column] for row in opening[:50] if len(row) == width for column in sampled}
         # Any other marker leaves its column as text, to be read cell by cell.
         markers = ["", "NaN", "nan", "null", "NA", "N/A", "#N/A", *filter(is_missing, cells)]
-        # Either way names such as NA and 0700 stay text. Each is the quicker for its shape.
-        as_text: dict[str, Any] = (
-            {
-                "dtype": dict.fromkeys(text_columns, "category"),
-                "na_values": dict.fromkeys(numeric, markers),
-            }
-            if len(text_columns) > 1
-            else {"converters": dict.fromkeys(text_columns, str), "na_values": markers}
-        )
         grouped = mark == "," != self.separator
-        with opened(self.path) as stream, warnings.catch_warnings():
-            warnings.simplefilter("ignore", pd.errors.DtypeWarning)
-            frame = pd.read_csv(
-                stream if isinstance(stream, gzip.GzipFile) else self.path,
-                compression=None,
-                encoding="cp1252" if self.encoding == "cp1252" else "utf-8",
-                sep=self.separator,
-                header=None,
-                skiprows=start,
-                skip_blank_lines=False,
-                decimal=mark,
-                thousands="." if grouped else None,
-                keep_default_na=False,
-                **as_text,
-            )
+        read = partial(self._read, skiprows=start, decimal=mark, thousands="." if grouped else None)
+        if len(text_columns) < 2:
+            frame = read(na_values=markers, converters=dict.fromkeys(text_columns, str))
+        else:
+            # A long table. Letting pandas find that a column is text is quicker than telling it,
+            # but where that fails, a name such as 0700 has become a number.
+            read = partial(read, na_values=dict.fromkeys(numeric, markers))
+            frame = read()
+            if not all(pd.api.types.is_string_dtype(frame[column]) for column in text_columns):
+                frame = read(dtype=dict.fromkeys(text_columns, str))
+            frame = frame.astype(dict.fromkeys(text_columns, "category"))
         block = Block.of_frame(self.source, frame, self.lines[start])
+        unparsed = (cell for j in numeric if j in block.texts for cell in block.cells(j))
         if block.width != max(map(len, self.rows[start - 1 :])) or any(
-            bool in set(map(type, block.texts[column]))
-            for column in numeric
-            if column in block.texts
+            "\0" in cell if isinstance(cell, str) else isinstance(cell, bool) for cell in unparsed
         ):
             raise ValueError("pandas read the cells otherwise than they were written")
         if grouped:
@@ -212,6 +199,22 @@ class _LargeText(Sheet):
         if pd.isna(last).any() or (width - 1 in text_columns and "" in last):
             block = replace(block, lengths=self._lengths(above, len(frame)))
         return block
+
+    def _read(self, **how: Any) -> pd.DataFrame:
+        with opened(self.path) as stream, warnings.catch_warnings():
+            warnings.simplefilter("ignore", pd.errors.DtypeWarning)
+            frame: pd.DataFrame = pd.read_csv(
+                # Given a path, pandas can share the work between cores.
+                stream if isinstance(stream, gzip.GzipFile) else self.path,
+                compression=None,
+                encoding="cp1252" if self.encoding == "cp1252" else "utf-8",
+                sep=self.separator,
+                header=None,
+                skip_blank_lines=False,
+                keep_default_na=False,
+                **how,
+            )
+        return frame
 
     def _lengths(self, above: int, rows: int) -> Indices:
         """pandas pads a short row in silence."""

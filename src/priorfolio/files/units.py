@@ -6,87 +6,12 @@ from dataclasses import dataclass
 
 from priorfolio.files.cells import key_of, keys
 
-# A cell's currency is kept as its position here, so the first entry means "none".
-CURRENCIES = (
-    "",
-    *[
-        "$",
-        "€",
-        "£",
-        "¥",
-        "₹",
-        "₩",
-        "₺",
-        "₽",
-        "₪",
-        "US$",
-        "C$",
-        "CA$",
-        "A$",
-        "AU$",
-        "NZ$",
-        "HK$",
-        "S$",
-        "R$",
-        "MX$",
-        "NT$",
-        "CN¥",
-        "JP¥",
-        "p",
-        "kr",
-        "kr.",
-        "Fr.",
-        "zł",
-        "Kč",
-        "Ft",
-    ],
-    *[
-        "USD",
-        "EUR",
-        "GBP",
-        "GBp",
-        "GBX",
-        "JPY",
-        "CHF",
-        "CAD",
-        "AUD",
-        "NZD",
-        "SEK",
-        "NOK",
-        "DKK",
-        "ISK",
-        "PLN",
-        "CZK",
-        "HUF",
-        "RON",
-        "TRY",
-        "RUB",
-        "ILS",
-    ],
-    *[
-        "ZAR",
-        "ZAc",
-        "BRL",
-        "MXN",
-        "CLP",
-        "COP",
-        "ARS",
-        "PEN",
-        "CNY",
-        "CNH",
-        "HKD",
-        "SGD",
-        "TWD",
-        "KRW",
-        "INR",
-        "IDR",
-        "MYR",
-        "THB",
-        "PHP",
-        "AED",
-        "SAR",
-    ],
+_WRITTEN = (
+    "$ € £ ¥ ₹ ₩ ₺ ₽ ₪ US$ C$ CA$ A$ AU$ NZ$ HK$ S$ R$ MX$ NT$ CN¥ JP¥ p kr kr. Fr. zł Kč Ft "
+    "USD EUR GBP GBp GBX JPY CHF CAD AUD NZD SEK NOK DKK ISK PLN CZK HUF RON TRY RUB ILS "
+    "ZAR ZAc BRL MXN CLP COP ARS PEN CNY CNH HKD SGD TWD KRW INR IDR MYR THB PHP AED SAR"
 )
+CURRENCIES = ("", *_WRITTEN.split())  # a cell's currency is kept as its position here
 _SPOKEN = {"pence": "GBp", "euro": "EUR", "euros": "EUR", "dollars": "$", "pounds": "GBP"}
 # Powers of ten. German "Bio." is left out: it is read as 10^9 by some and 10^12 by others.
 POWERS = {
@@ -102,7 +27,7 @@ POWERS = {
     for word in words.split()
 }
 _BY_LOWER_CASE = {code.lower(): code for code in CURRENCIES if code.isupper()} | _SPOKEN
-_FILLERS = keys("in of en per year annum pa p a")
+_FILLERS = keys("in of en per year annum pa")
 _WORD = re.compile(r"[A-Z]{0,2}[$¥]|[€£%]|[^\W_]+")
 _BRACKETED = re.compile(r"(.*?)\s*[(\[]([^()\[\]]*)[)\]]")
 
@@ -122,13 +47,12 @@ NO_UNIT = Unit()
 def unit_of(text: str) -> Unit:
     """The unit that all of `text` spells, as in "USD bn", "$M" or "in %"."""
     power, currency = 0, ""
-    for word in _WORD.findall(text):
+    for word in _WORD.findall(text.replace("p.a.", "")):
         lower = word.lower()
         if lower in POWERS:
             power = POWERS[lower]
-        elif text != "p.a." and (word in CURRENCIES or lower in _BY_LOWER_CASE):
-            if word != "p" or text == "p":
-                currency = word if word in CURRENCIES else _BY_LOWER_CASE[lower]
+        elif word in CURRENCIES or lower in _BY_LOWER_CASE:
+            currency = word if word in CURRENCIES else _BY_LOWER_CASE[lower]
         elif lower[:3] in _BY_LOWER_CASE and lower[3:] in POWERS:  # EURm
             power, currency = POWERS[lower[3:]], _BY_LOWER_CASE[lower[:3]]
         elif lower not in _FILLERS:
