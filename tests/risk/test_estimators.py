@@ -1,32 +1,16 @@
 import numpy as np
-import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 from sklearn import covariance as sklearn
 
 from benchmarks.risk_models import PANELS, walk_forward
 from priorfolio.core.errors import InputError
-from priorfolio.core.returns import Returns
-from priorfolio.risk.estimate import METHODS, estimate_risk
+from priorfolio.risk.estimate import METHODS
 from priorfolio.risk.ledoit_wolf import ledoit_wolf
 from priorfolio.risk.shrunk_correlation import shrunk_correlation
+from tests.risk.helpers import draw, estimate
 
 SHAPES = [(60, 1), (60, 2), (60, 8), (30, 70), (400, 200)]
-
-
-def draw(periods, assets, seed=0):
-    rng = np.random.default_rng(seed)
-    common = rng.standard_t(5, (periods, 3)) @ rng.normal(0.5, 0.5, (3, assets))
-    return 0.005 + rng.uniform(0.005, 0.03, assets) * (
-        common + rng.standard_t(5, (periods, assets))
-    )
-
-
-def estimate(values, method, cash=()):
-    dates = pd.date_range("2000-01-31", periods=len(values), freq="ME")
-    count = values.shape[1]
-    names = [f"A{asset}" for asset in range(count)]
-    return estimate_risk(Returns(dates, values, 12), method, np.isin(range(count), cash), names)
 
 
 @pytest.mark.parametrize("shape", SHAPES)

@@ -20,6 +20,9 @@ class FactorModel:
     covariance: Matrix  # (factors, factors) annual, positive semidefinite
     specific: Vector  # (assets,) annual variances
     means: Vector | None = None  # (factors,) historical annual returns, in excess of cash
+    # (assets, count) loadings on uncorrelated factors of unit annual variance that have no name
+    # and earn no premium: what the assets share beyond the named factors.
+    unnamed: Matrix | None = None
 
     def __post_init__(self) -> None:
         assets, factors = len(self.specific), len(self.names)
@@ -28,6 +31,7 @@ class FactorModel:
             "covariance": (factors, factors),
             "specific": (assets,),
             **({} if self.means is None else {"means": (factors,)}),
+            **({} if self.unnamed is None else {"unnamed": (assets, self.unnamed.shape[-1])}),
         }
         for field, shape in shapes.items():
             array = np.asarray(getattr(self, field), dtype=float)
@@ -41,4 +45,7 @@ class FactorModel:
 
     @cached_property
     def operator(self) -> LowRankCovariance:
-        return LowRankCovariance(self.specific, self.loadings @ square_root(self.covariance))
+        loadings = self.loadings @ square_root(self.covariance)
+        if self.unnamed is not None:
+            loadings = np.hstack([loadings, self.unnamed])
+        return LowRankCovariance(self.specific, loadings)

@@ -2,7 +2,7 @@
 
 from priorfolio.core.arrays import Matrix
 from priorfolio.risk.sample import OWN_SHARE, standardised
-from priorfolio.risk.spectrum import eigenpairs, noise_edge, rebuilt
+from priorfolio.risk.spectrum import eigenpairs, rebuilt
 
 
 def clipped_covariance(returns: Matrix) -> tuple[Matrix, int]:
@@ -13,6 +13,8 @@ def clipped_covariance(returns: Matrix) -> tuple[Matrix, int]:
     """
     periods, assets = returns.shape
     scores, sd = standardised(returns)
-    values, vectors = eigenpairs(scores, above=noise_edge(periods, assets))
+    # The largest eigenvalue that unrelated assets show (Marchenko and Pastur).
+    edge = (1 + (assets / (periods - 1)) ** 0.5) ** 2
+    values, vectors = eigenpairs(scores, above=edge)
     rest = max(float(assets - values.sum()) / (assets - len(values)), OWN_SHARE)
     return rebuilt(values, vectors, rest, sd), len(values)

@@ -9,13 +9,12 @@ from priorfolio.core.errors import listed
 from priorfolio.core.factors import FactorModel
 from priorfolio.core.returns import FEWEST_RETURNS
 from priorfolio.core.units import percent
-from priorfolio.risk.naming import named
 
 _INFLATED = 1.25  # times an asset's own volatility: enough to change its weight by a third
 _SPANS = 48  # the search for substitutes sums the history into this many returns
 _ALIKE = 0.95  # correlation, over those spans
 _APART = 2.0  # times a pair's own tracking error
-_UNEXPLAINED = 0.1  # of an asset's variance
+_NEGLIGIBLE = 0.001  # an annual tracking error that moves no decision
 _BLOCK = 256
 
 
@@ -41,10 +40,10 @@ def parted_substitutes(
 ) -> list[str]:
     """Near copies between which an annual `model` sees far more risk than there has been."""
     first, second = _alike_pairs(returns)
+    if not len(first):
+        return []
     gaps = returns[:, first] - returns[:, second]
     shared = (~np.isnan(gaps)).sum(axis=0) >= FEWEST_RETURNS
-    if not shared.any():
-        return []
     first, second = first[shared], second[shared]
     own = np.sqrt(per_year * np.nanvar(gaps[:, shared], axis=0, ddof=1))
     if isinstance(model, FactorModel):
@@ -52,12 +51,11 @@ def parted_substitutes(
         variances = (apart**2).sum(axis=1) + model.specific[first] + model.specific[second]
     else:
         variances = model[first, first] + model[second, second] - 2 * model[first, second]
-    # Below 0.1% a year, the difference moves no decision.
     modelled = np.sqrt(np.maximum(variances, 0.0))
     parted = [
         f"{names[first[j]]} against {names[second[j]]} ({percent(modelled[j])}, not "
         f"{percent(own[j])})"
-        for j in (modelled > np.maximum(_APART * own, 0.001)).nonzero()[0]
+        for j in (modelled > np.maximum(_APART * own, _NEGLIGIBLE)).nonzero()[0]
     ]
     notice = (
         f"This risk model overstates the tracking error of {listed(parted, most=5)}, so holding "
@@ -66,22 +64,11 @@ def parted_substitutes(
     return [notice] * bool(parted)
 
 
-def unexplained_assets(model: FactorModel, names: Sequence[Hashable]) -> list[str]:
-    """Assets that the factors miss: what they share with each other is lost."""
-    missed = model.specific > (1 - _UNEXPLAINED) * model.operator.diagonal
-    notice = (
-        f"The factors explain under {percent(_UNEXPLAINED)} of the variance of "
-        f"{named(missed, names)}. If these move together, the risk of holding "
-        "several is understated: add a factor for them."
-    )
-    return [notice] * int(missed.sum() > 1)
-
-
 def _alike_pairs(returns: Matrix) -> tuple[Indices, Indices]:
     """Each asset with the earlier one most like it, if very like; never assets × assets at once."""
     length = max(len(returns) // _SPANS, 1)
     recent = returns[len(returns) % length :]
-    spans = recent.reshape(-1, length, returns.shape[1]).sum(axis=1).T.astype(np.float32)
+    spans = (np.ones(length) @ recent.reshape(-1, length, returns.shape[1])).T.astype(np.float32)
     seen = ~np.isnan(spans)
     spans[~seen] = 0
     spans -= seen * (spans.sum(axis=1) / np.maximum(seen.sum(axis=1), 1))[:, None]

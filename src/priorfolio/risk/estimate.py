@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from priorfolio.core.arrays import Indices, Mask, Matrix
+from priorfolio.core.arrays import Array, Indices, Mask, Matrix
 from priorfolio.core.capacity import DENSE_ASSETS, FACTOR_ASSETS
 from priorfolio.core.covariance import Covariance, DenseCovariance
 from priorfolio.core.errors import InputError, did_you_mean, listed
@@ -83,20 +83,26 @@ def _check_choice(method: str, options: RiskOptions) -> None:
     if method not in FITS:
         hint = did_you_mean(str(method), METHODS)
         raise InputError(f'There is no risk model "{method}".', place="risk", hint=hint)
-    for key, value, owner in (
-        ("risk_half_life", options.half_life, "exponential"),
-        ("factor_count", options.factor_count, "statistical"),
+    for key, value, owners in (
+        ("risk_half_life", options.half_life, ("exponential",)),
+        ("factor_count", options.factor_count, STRUCTURED),
     ):
-        if value is not None and method != owner:
-            hint = f'Set risk = "{owner}", or remove {key}.'
+        if value is not None and method not in owners:
+            hint = f'Set risk = "{owners[0]}", or remove {key}.'
             raise InputError(f'risk = "{method}" has no use for this.', place=key, hint=hint)
 
 
 def _with_riskless(model: Matrix | FactorModel, risky: Indices, size: int) -> Matrix | FactorModel:
     if isinstance(model, FactorModel):
-        loadings, specific = np.zeros((size, len(model.names))), np.zeros(size)
-        loadings[risky], specific[risky] = model.loadings, model.specific
-        return replace(model, loadings=loadings, specific=specific)
+
+        def padded(rows: Array) -> Array:
+            whole = np.zeros((size, *rows.shape[1:]))
+            whole[risky] = rows
+            return whole
+
+        loadings, specific = padded(model.loadings), padded(model.specific)
+        unnamed = None if model.unnamed is None else padded(model.unnamed)
+        return replace(model, loadings=loadings, specific=specific, unnamed=unnamed)
     matrix = np.zeros((size, size))
     matrix[np.ix_(risky, risky)] = model
     return matrix

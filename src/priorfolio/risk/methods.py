@@ -13,7 +13,7 @@ from priorfolio.core.factors import FactorModel
 from priorfolio.core.returns import FEWEST_RETURNS, has_missing
 from priorfolio.core.units import percent
 from priorfolio.risk.clipping import clipped_covariance
-from priorfolio.risk.distortions import inflated_volatilities, unexplained_assets
+from priorfolio.risk.distortions import inflated_volatilities
 from priorfolio.risk.exponential import decay_weights, exponential_covariance
 from priorfolio.risk.ledoit_wolf import ledoit_wolf
 from priorfolio.risk.nonlinear import BreakdownError, nonlinear_shrinkage
@@ -22,13 +22,13 @@ from priorfolio.risk.regression import regress_on_factors
 from priorfolio.risk.sample import effective_periods, sample_covariance
 from priorfolio.risk.shrinkage_targets import constant_correlation, single_factor
 from priorfolio.risk.shrunk_correlation import shrunk_correlation
-from priorfolio.risk.statistical import statistical_factors
+from priorfolio.risk.statistical import statistical_factors, with_residual_factors
 
 
 @dataclass(frozen=True, eq=False)
 class RiskOptions:
     half_life: float | None = None  # years, for "exponential"
-    factor_count: int | None = None  # for "statistical"
+    factor_count: int | None = None  # for "statistical"; for "factor", those added to the given
     factor_returns: Matrix | None = None  # (periods, factors) on the returns' dates, for "factor"
     factor_names: Sequence[str] = ()
 
@@ -136,7 +136,13 @@ def _factor(sample: Sample) -> Fit:
             hint='Give factor_returns, or use risk = "statistical".',
         )
     model = regress_on_factors(sample.values, factors, sample.per_year, labels, sample.names)
-    notices = [_described(model, "given factor"), *unexplained_assets(model, sample.names)]
+    notices = [_described(model, "given factor")]
+    model = with_residual_factors(model, sample.values, factors, sample.options.factor_count)
+    if model.unnamed is not None:
+        notices.append(
+            "The assets also move together in ways that those factors miss, so statistical factors "
+            f"({model.unnamed.shape[1]}) were added to the risk. factor_count = 0 leaves them out."
+        )
     if lost := np.count_nonzero(np.isnan(factors).any(axis=1)):
         notices.append(f"{lost:,} of {len(factors):,} periods lack a factor and were left out.")
     return model, notices

@@ -12,7 +12,7 @@ from priorfolio.risk.spectrum import eigenpairs, rebuilt
 _REACH = math.sqrt(5)  # of the kernel, in bandwidths
 _HEIGHT = 3 / (4 * _REACH)
 _FEWEST = 12  # degrees of freedom; with fewer, the kernel reaches below zero
-_NEAR, _NEAR_SHARE = 10, 0.1  # of assets to returns: the smallest eigenvalues are then erratic
+_NEAR = 10  # with assets this close to returns in number, the smallest eigenvalues are erratic
 _ZERO = 1e-12  # of the largest eigenvalue
 _FAR = 100  # past it the closed form of the transform cancels, and its series is exact
 _BLOCK = 32  # eigenvalues at a time, to stay in the processor's cache
@@ -43,7 +43,7 @@ def nonlinear_shrinkage(returns: Matrix, *, keep_variances: bool = True) -> Matr
     freedom, assets = len(returns) - 1, returns.shape[1]
     if freedom < _FEWEST:
         raise BreakdownError(f"with {_FEWEST} returns or fewer")
-    if abs(assets - freedom) < max(_NEAR, _NEAR_SHARE * freedom):
+    if abs(assets - freedom) < _NEAR:
         raise BreakdownError("with about as many assets as returns")
     scores, sd = (
         standardised(returns) if keep_variances else (centred(returns) / freedom**0.5, None)

@@ -70,7 +70,9 @@ def complete_history(
     present = np.asfortranarray(present[:, order])
     scores = np.asfortranarray(returns[:, order])
     mean, scale = np.nanmean(scores, axis=0), np.nanstd(scores, axis=0)
-    scores = np.asfortranarray(np.where(present, (scores - mean) / scale, 0.0))
+    scores -= mean
+    scores /= scale
+    scores[~present] = 0.0
     series = _Series(scores, np.multiply(scores, root, order="F"), np.zeros_like(scores))
     level = np.zeros(len(order))  # of each asset over all periods, taken out of `series`
     closest = _closest_longer(scores, present, edges) if substitutes else np.full(len(order), -1)
@@ -93,10 +95,15 @@ def complete_history(
             slopes = _slopes(regressors, rows, scores[:, members])
             regressors = regressors.take(slice(len(slopes)))
             level[members] = _extend(series, members, rows, regressors, slopes, weights)
-    completed = returns.copy()
-    ragged = ~present.all(axis=0)
-    stand_ins = series.whole[:, ragged] / root + level[ragged]
-    completed[:, order[ragged]] = stand_ins * scale[ragged] + mean[ragged]
+    # The accounts are done with, so the answer reuses their memory.
+    stand_ins, completed = series.whole, series.unseen
+    stand_ins /= root
+    stand_ins += level
+    stand_ins *= scale
+    stand_ins += mean
+    completed[:] = returns
+    first = int(present.all(axis=0).sum())
+    completed[:, order[first:]] = stand_ins[:, first:]
     return completed
 
 

@@ -6,11 +6,6 @@ from scipy.linalg import eigh
 from priorfolio.core.arrays import Matrix, Vector
 
 
-def noise_edge(periods: int, assets: int) -> float:
-    """The largest eigenvalue that unrelated assets' correlations show (Marchenko and Pastur)."""
-    return float((1 + np.sqrt(assets / (periods - 1))) ** 2)
-
-
 def eigenpairs(scores: Matrix, above: float | None = None) -> tuple[Vector, Matrix]:
     """Ascending eigenvalues of scores' scores, and (assets, count) eigenvectors.
 
