@@ -5,12 +5,19 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.stats import multivariate_normal
 
+from priorfolio.core.belief import Belief
+from priorfolio.core.covariance import DenseCovariance, ReducedCovariance
 from priorfolio.drift import DriftModel
 
 
 def random_covariance(rng, size, scale=0.04):
     root = rng.normal(size=(size, size + 2))
     return scale * (root @ root.T / (size + 2) + 0.2 * np.eye(size))
+
+
+def prior_of(mean, risk, tau=0.05):
+    risk = DenseCovariance(risk) if isinstance(risk, np.ndarray) else risk
+    return Belief(mean, ReducedCovariance(risk, np.empty((len(mean), 0)), tau))
 
 
 def random_model(rng, size=3, signal=False):

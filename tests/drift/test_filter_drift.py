@@ -10,10 +10,23 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
 import priorfolio as pf
-from priorfolio.drift import DriftModel, ExpertOpinion, Observations, filter_path
-from tests.drift.joint import Joint, random_covariance
+from priorfolio.core.returns import Returns
+from priorfolio.core.table import Table
+from priorfolio.core.universe import Universe
+from priorfolio.drift import (
+    DriftModel,
+    ExpertOpinion,
+    Observations,
+    filter_path,
+    learn_from_returns,
+)
+from priorfolio.language.names import Vocabulary
+from priorfolio.views.evidence import from_opinions
+from priorfolio.views.ledger import Ledger
+from tests.drift.joint import Joint, prior_of, random_covariance
 
 NAMES = ["A", "B", "C"]
+EXTRAS = ["Ana", "Bo", ""], ["", "high"], ["", "3w", "2m"]  # analysts, confidences, horizons
 A_OVER_B = [1.0, -1.0, 0.0]
 
 
@@ -68,7 +81,13 @@ def test_a_ledger_equals_brute_force(size, tau, half_life, holes):
         joint.add_opinion(month_time(returns, row[0]), pick, target, noise, until=until)
     views = table(*(life[0] for life in lives))
     result = pf.filter_drift(
-        returns, risk, mean, views=views, tau=f"{100 * tau}%", half_life=half_life, cash_rate="3%"
+        returns,
+        risk,
+        mean,
+        views=views,
+        tau=f"{100 * tau}%",
+        half_life=f"{half_life}y",
+        cash_rate="3%",
     )
     assert_equals(result, *joint.solve(times)[:2])
 
@@ -91,7 +110,7 @@ def test_raw_picks_equal_the_general_filter(seed, size, count, tau, half_life, l
     targets, noise = rng.normal(0, 0.05, count), rng.uniform(1e-5, 1e-2, count)
     views = pd.DataFrame(picks, returns.index[rows], returns.columns), targets, noise
     result = pf.filter_drift(
-        returns, risk, mean, views=views, tau=f"{100 * tau}%", half_life=half_life
+        returns, risk, mean, views=views, tau=f"{100 * tau}%", half_life=f"{half_life}y"
     )
     times = np.arange(1, 71) / (365.25 * 5 / 7)
     opinions = [
@@ -277,6 +296,7 @@ PICKS = pd.DataFrame([A_OVER_B] * 2, RETURNS.index[:2], NAMES)
         ({"returns": RETURNS[:1]}, "periods_per_year"),
         ({"returns": RETURNS[:0]}, "no data"),
         ({"half_life": "-6m"}, "half_life"),
+        ({"half_life": 126}, "half_life: 126 could be"),
         ({"half_life": None}, "half_life"),
         ({"tau": -1}, "tau"),
     ],
@@ -301,3 +321,25 @@ def test_real_prices_with_late_listings(market_data):
     model = DriftModel.from_half_life(np.full(20, 0.06), risk)
     path = filter_path(model, Observations(times, returns[:"2014"], [opinion]))
     assert_equals(early, path.mean, path.covariance)
+
+
+def test_a_ledger_counts_on_each_date_what_the_main_job_counts():
+    returns, risk, mean = market(5, 90, freq="B")
+    rng, views = np.random.default_rng(5), ["A beats B by {}%", "B beats A by {}%", "C returns {}%"]
+    ledger = table(
+        *(
+            (day, rng.choice(views).format(rng.integers(3)), *map(rng.choice, EXTRAS))
+            for day in rng.choice(pd.date_range("2021-01-01", "2021-06-01", freq="5D"), 60)
+        )
+    )
+    path = pf.filter_drift(returns, risk, mean, views=ledger, cash_rate=0.02)
+    history = Returns(returns.index, returns.to_numpy(), path.periods_per_year)
+    prior, words = prior_of(mean.to_numpy(), risk.to_numpy()), Vocabulary(Universe(risk.index))
+    for date in returns.index[::7]:
+        live = Ledger.of_table(Table(ledger, "views")).live(date, 0.5, words)[0]
+        stated = from_opinions(live, words, np.ones(3) / 3, prior, 0.02)
+        ages = np.array([opinion.age for opinion in live])
+        belief, restated = learn_from_returns(
+            prior, history.before(date), 0.02, 0.5, stated, ages, 0
+        )
+        assert_allclose(path.mean.loc[date], belief.condition(restated).posterior.mean, atol=1e-13)

@@ -10,17 +10,11 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
 import priorfolio as pf
-from priorfolio.core.belief import Belief
-from priorfolio.core.covariance import DenseCovariance, LowRankCovariance, ReducedCovariance
+from priorfolio.core.covariance import LowRankCovariance
 from priorfolio.core.returns import Returns
 from priorfolio.core.views import Views
 from priorfolio.drift import DriftModel, Observations, filter_path, learn_from_returns
-from tests.drift.joint import Joint, random_covariance
-
-
-def prior_of(mean, risk, tau=0.05):
-    risk = DenseCovariance(risk) if isinstance(risk, np.ndarray) else risk
-    return Belief(mean, ReducedCovariance(risk, np.empty((len(mean), 0)), tau))
+from tests.drift.joint import Joint, prior_of, random_covariance
 
 
 def views_of(picks, targets, noise):
@@ -140,3 +134,9 @@ def test_a_large_factor_model_is_never_dense():
     assert belief.uncertainty.base is risk
     assert (posterior.mean[:3] > belief.mean[:3]).all()
     assert peak < size**2 / 2
+
+
+def test_a_prior_that_has_learnt_already_is_refused():
+    told = prior_of(np.zeros(2), np.eye(2)).condition(views_of([[1, 0]], [0.1], [0.01])).posterior
+    with pytest.raises(pf.InputError, match="not a multiple"):
+        learnt(told, np.zeros((12, 2)))

@@ -7,7 +7,7 @@ import numpy as np
 from priorfolio.core.arrays import Array, Indices, Mask, Matrix, Vector
 from priorfolio.core.belief import Belief
 from priorfolio.core.covariance import Covariance, Solve
-from priorfolio.core.errors import SolverError
+from priorfolio.core.errors import InputError, SolverError
 from priorfolio.core.returns import Returns
 from priorfolio.core.views import Views
 from priorfolio.drift.clock import DAYS_A_YEAR, Clock
@@ -44,6 +44,12 @@ def learn_from_returns(
         Years: of the drift; from each view to today; from the last return to today. The ages
         take the place of the views' own freshness.
     """
+    if prior.uncertainty.root.size:
+        raise InputError(
+            "the prior's uncertainty is not a multiple of the returns' covariance.",
+            place="learn_from_returns",
+            hint="Use the equilibrium prior, or leave this setting out.",
+        )
     risk, tau = prior.uncertainty.base, prior.uncertainty.scale
     per_year, reversion = history.periods_per_year, reversion_of(half_life)
     if history.dates.hasnans:

@@ -10,7 +10,7 @@ import math
 import numpy as np
 from scipy.linalg import lapack
 
-from priorfolio.core.arrays import Array, Matrix
+from priorfolio.core.arrays import Array, Matrix, Vector
 from priorfolio.drift.gaussian import Gaussian
 from priorfolio.drift.scalar import ScalarFilter
 
@@ -44,32 +44,33 @@ class Stretch:
         periods, observed = gaps.shape
         if not observed:
             return self.fade(state, 0, size, periods * self.length)
-        evidence, since = self.weights[periods, :, :periods] @ gaps
+        sums = self.weights[periods, :, :periods] @ gaps
         information, kept = self.information[periods], self.kept[periods]
         mean, covariance = state
-        rows, stride = covariance[:observed], len(mean) + 1
+        rows = covariance[:observed]
         system = information * rows[:, :observed]
-        system.flat[:: observed + 1] += 1.0
-        gain = lapack.dposv(system, rows)[1].T
-        mean = mean + gain @ (evidence - information * mean[:observed])
-        covariance = covariance - information * (gain @ rows)
-        covariance += covariance.T
-        scale = np.ones(len(mean))
-        scale[:observed] = kept
-        covariance *= (0.5 * scale)[:, None] * scale
-        covariance.flat[: observed * stride : stride] += self.added[periods]
-        mean *= scale
-        mean[:observed] += since
+        _diagonal(system)[:] += 1.0
+        lower = lapack.dpotrf(system.T, lower=1, overwrite_a=1)[0]
+        whiten = lapack.dtrtri(lower, lower=1, overwrite_c=1)[0]
+        root = whiten @ rows
+        mean = mean + whiten @ (sums[0] - information * mean[:observed]) @ root
+        covariance = covariance - information * (root.T @ root)
+        if observed < len(mean):
+            covariance[:observed, observed:] *= kept
+            covariance[observed:, :observed] *= kept
+        covariance[:observed, :observed] *= kept * kept
+        _diagonal(covariance)[:observed] += self.added[periods]
+        mean[:observed] = kept * mean[:observed] + sums[1]
         state = Gaussian(mean, covariance)
         return self.fade(state, observed, size, periods * self.length) if observed < size else state
 
     def fade(self, state: Gaussian, first: int, end: int, years: float) -> Gaussian:
         """Time passes for the directions from `first` to `end`, with no news of them."""
-        scale, stride = np.ones(len(state.mean)), len(state.mean) + 1
+        scale = np.ones(len(state.mean))
         scale[first:end] = math.exp(-self.reversion * years)
         covariance = state.covariance * scale * scale[:, None]
         regained = -self.tau * math.expm1(-2 * self.reversion * years)
-        covariance.flat[first * stride : end * stride : stride] += regained
+        _diagonal(covariance)[first:end] += regained
         return Gaussian(scale * state.mean, covariance)
 
     def means(self, starts: Array, covariances: Array, gaps: Array) -> Array:
@@ -114,3 +115,8 @@ class Stretch:
                 both = (left @ turned[:, one]) * (right @ turned[:, other])
                 total += scale * other_scale * (start[:, None] - learnt @ both.mT)
         return total
+
+
+def _diagonal(matrix: Matrix) -> Vector:
+    """A view that can be written through."""
+    return matrix.ravel("K")[:: len(matrix) + 1]

@@ -19,7 +19,7 @@ from priorfolio.drift.scalar import ScalarFilter
 from priorfolio.drift.stretch import Stretch
 from priorfolio.drift.timeline import Timeline, Tracker
 
-_BATCH_CELLS = 200_000  # of covariances or results at once, so that they stay in the cache
+_BATCH_CELLS = 60_000  # of covariances or results at once, so that they stay in the cache
 
 
 class _Run(NamedTuple):
@@ -95,7 +95,7 @@ class StructuredFilter:
             covariances: Array = np.array([run.start.covariance for run in runs])
             if reported is None:
                 starts = np.array([run.start.mean for run in runs])
-                rows = stretch.means(starts, covariances, gaps)[used] @ basis.T
+                rows: Matrix = stretch.means(starts, covariances, gaps)[used] @ basis.T
             else:
                 rows = stretch.variances(covariances, gaps, reported @ basis)[used]
             result[runs[0].first : runs[0].first + len(rows)] = rows

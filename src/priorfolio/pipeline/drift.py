@@ -95,6 +95,10 @@ def filter_drift(
     given = {"periods_per_year": periods_per_year, "percent": percent, "splits": splits or {}}
     settings = validated(Settings, {"tau": tau, "cash_rate": cash_rate, **given})
     reversion, mean = reversion_of(half_life), labelled(mean)
+    if not isinstance(half_life, str) and half_life > 1:
+        hint = f'Give the unit, like "{half_life:g}y", "{half_life:g}m" or "{half_life:g}d".'
+        problem = f"{half_life:g} could be years, months or days."
+        raise InputError(problem, place="half_life", hint=hint)
     layout = layout_of(_dated(returns, "returns"))
     names = None if isinstance(returns, pd.DataFrame) else labels_of(covariance, mean)
     if names is not None and len(names) == layout.frame.shape[1]:
