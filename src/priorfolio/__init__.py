@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from priorfolio.files.market import read_prices as read_prices
     from priorfolio.files.market import read_returns as read_returns
     from priorfolio.pipeline.allocate import allocate as allocate
+    from priorfolio.pipeline.drift import filter_drift as filter_drift
     from priorfolio.pipeline.folder import run as run
     from priorfolio.pipeline.frontier import frontier as frontier
     from priorfolio.pipeline.optimize import optimize as optimize
@@ -22,6 +23,7 @@ _HOMES = {
     "InputError": "core.errors",
     "Result": "pipeline.result",
     "allocate": "pipeline.allocate",
+    "filter_drift": "pipeline.drift",
     "frontier": "pipeline.frontier",
     "optimize": "pipeline.optimize",
     "read_prices": "files.market",

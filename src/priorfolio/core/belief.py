@@ -48,19 +48,21 @@ class Belief:
         whiten = _whitener(joint, surprise, views)
         root = cross @ whiten.T
         mean = self.mean + root @ (whiten @ surprise)
-        return Update(Belief(mean, self.uncertainty.minus(root)), root, whiten * surprise)
+        return Update(Belief(mean, self.uncertainty.minus(root)), surprise, joint, whiten, root)
 
 
 @dataclass(frozen=True, eq=False)
 class Update:
     posterior: Belief
-    _root: Matrix
-    _surprises: Matrix
+    surprise: Vector  # (views,) each target less what the prior expected
+    joint: Matrix  # (views, views) the covariance of the surprises
+    whiten: Matrix  # (rank, views) whiten.T @ whiten inverts `joint`
+    root: Matrix  # (assets, rank) uncertainty fell by root @ root.T
 
     @property
     def shares(self) -> Matrix:
         """(assets, views) gain × surprise: each view's part of posterior minus prior."""
-        return self._root @ self._surprises
+        return self.root @ (self.whiten * self.surprise)
 
 
 def _whitener(joint: Matrix, surprise: Vector, views: Views) -> Matrix:

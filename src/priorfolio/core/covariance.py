@@ -35,6 +35,10 @@ class Covariance(ABC):
     def __matmul__(self, x: Array) -> Array:
         """The product with (assets,) or (assets, columns)."""
 
+    def common_times(self, x: Array) -> Array:
+        """The product with all but the specific variance."""
+        return self @ x
+
     @abstractmethod
     def column(self, asset: int) -> Vector:
         """(assets,) covariances with one asset."""
@@ -122,7 +126,10 @@ class LowRankCovariance(Covariance):
         return total
 
     def __matmul__(self, x: Array) -> Array:
-        return (self.specific * x.T).T + self.loadings @ (self.loadings.T @ x)
+        return (self.specific * x.T).T + self.common_times(x)
+
+    def common_times(self, x: Array) -> Array:
+        return self.loadings @ (self.loadings.T @ x)
 
     def column(self, asset: int) -> Vector:
         column: Vector = self.loadings @ self.loadings[asset]

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -28,8 +29,9 @@ class Vocabulary:
 
     @cached_property
     def _assets(self) -> dict[str, int]:
-        keys = self.universe.keys
-        return dict(zip(map(str, keys), range(len(keys)), strict=True))
+        keys: list[Any] = self.universe.keys
+        texts = keys if self.universe.labels.inferred_type == "string" else map(str, keys)
+        return dict(zip(texts, range(len(keys)), strict=True))
 
     @cached_property
     def _groups(self) -> dict[str, list[Name]]:
@@ -51,10 +53,6 @@ class Vocabulary:
     @cached_property
     def spellings(self) -> list[str]:
         return list(dict.fromkeys([*self._assets, *self._groups]))
-
-    @cached_property
-    def longest(self) -> int:
-        return max(map(len, self.spellings))
 
     def exactly(self, text: str) -> list[Name]:
         asset = [Name(text, self._assets[text])] if text in self._assets else []

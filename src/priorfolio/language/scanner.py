@@ -20,6 +20,7 @@ _QUOTED = re.compile(r'"([^"]+)"|“([^”]+)”|„([^“]+)“|‘([^’]+)’
 _NAME_END = re.compile(r"(?<=\S)(?=[\s<>=≤≥+,;]|\.?$)")
 _AMOUNT = rf"({NUMBER})\s*({UNIT})?(?![\w]|[.,]\d)"
 _EXCERPT_WIDTH = 100
+_LONGEST_NAME = 200  # characters; a longer name needs quotes
 
 
 @lru_cache(maxsize=1024)
@@ -122,7 +123,7 @@ class Scanner:
         """Each stretch from here that could be a whole name, longest first."""
         ends = []
         for match in _NAME_END.finditer(self.text, self.at + 1):
-            if match.start() > self.at + self.vocabulary.longest:
+            if match.start() > self.at + _LONGEST_NAME:
                 break
             ends.append(match.start())
         return [(self.text[self.at : end], end) for end in reversed(ends)]

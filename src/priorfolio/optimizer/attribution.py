@@ -18,8 +18,11 @@ from priorfolio.optimizer.path import Path
 from priorfolio.optimizer.program import Point
 from priorfolio.optimizer.search import Optimum, Search
 
-_LONGEST_STEP = 1 / 64  # on a curve, so that no margin closes and reopens unseen
 _CLOSED = 1e-11
+_BOLDER = 100  # times the risk tolerance at the posterior
+# Where ties stall the path, it starts again this much further on. What that skips is not
+# given to any view: the parts then fall short, and the caller shows by how much.
+_NUDGES = (1e-11, 1e-11, 1e-10, 1e-10, 1e-9, 1e-9, 1e-8, 1e-7, 1e-6, 1e-5, 1e-4, 1e-3, 1.0)
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,52 +41,66 @@ def attribute(allocation: Allocation, shares: Matrix) -> Attribution:
     if top.solution.program.root is not None:
         search = Search(replace(problem, root=None), top)
         top = search.run()
-    integral = _Integral(search, top, shares)
-    with suppress(Stalled):  # the parts then fall short, which the caller shows as unexplained
-        integral.run()
-    by_view = integral.result()
+    moved = shares.sum(axis=1)
+    drivers = np.array([search.reward - moved, moved, search.benchmark_pull])
+    (floor, ceiling), aversion = search.tolerance_range, problem.objective.risk_aversion
+    if problem.objective.name != "max-active-return":
+        # A target that the prior cannot reach is approached, without chasing the last basis point.
+        search = Search(search.problem, top)
+        search.tolerance_range = floor, min(ceiling, _BOLDER * max(top.tolerance, 1 / aversion))
 
-    # Solved afresh, so that adding up is a real check on the integral.
-    path, spot = integral.path, integral.spot
-    end = Point(
-        np.where(path.free, top.weights - by_view.sum(axis=1), path.weights[0]),
-        path.point.multipliers,
-    )
-    start = Optimum(replace(top.solution, point=end), spot.tolerance, spot.keep)
-    bottom = Search(replace(search.problem, mean=path.drivers[0]), start).run()
-    return Attribution(bottom.weights, by_view, weights - top.weights)
+    def solved_at(progress: float, near: Optimum) -> Optimum:
+        there = Search(replace(search.problem, mean=drivers[0] + progress * moved), near)
+        there.tolerance_range = search.tolerance_range
+        return there.run()
+
+    by_view, progress, start = np.zeros(shares.shape), 1.0, top
+    for nudge in _NUDGES:
+        integral = _Integral(search, start, progress, drivers, shares)
+        with suppress(Stalled):
+            integral.run()
+        by_view += integral.result()
+        path, spot = integral.path, integral.spot
+        end = np.where(path.free, top.weights - by_view.sum(axis=1), path.weights[0])
+        solution = replace(top.solution, point=Point(end, path.point.multipliers))
+        progress = max(spot.progress - nudge, 0.0) if integral.effort_left > 0 else 0.0
+        # Solved afresh, so that adding up is a real check on the integral.
+        start = solved_at(progress, Optimum(solution, spot.tolerance, spot.keep))
+        if not progress:
+            break
+    return Attribution(start.weights, by_view, weights - top.weights)
 
 
 class _Integral:
     """Sums the response in the basis of the path's inverse, and applies it once per basis."""
 
-    def __init__(self, search: Search, top: Optimum, shares: Matrix) -> None:
+    def __init__(
+        self, search: Search, start: Optimum, progress: float, drivers: Matrix, shares: Matrix
+    ) -> None:
         self.search, self.shares = search, shares
-        self.spot = Spot(1.0, top.tolerance, top.keep)
-        moved = shares.sum(axis=1)
-        drivers = np.array([search.reward - moved, moved, search.benchmark_pull])
-        self.path = Path(top.solution, drivers, self.spot.parameters, search.costs)
+        self.spot = Spot(progress, start.tolerance, start.keep)
+        self.path = Path(start.solution, drivers, self.spot.parameters, search.costs)
+        self.effort_left = 5000 + 30 * len(shares)  # stretches; a sound path needs far fewer
         self._total = np.zeros(shares.shape)
         self._new_basis()
 
     def run(self) -> None:
+        """Go toward the prior, for as long as there is progress."""
         path, idle = self.path, 0
-        for _ in range(2000 + 100 * len(self.shares)):
+        while self.effort_left > 0:
             curve = Curve(self.search, path, self.spot)
             spot, margin = _next_change(curve, path.margins(), self.spot)
-            idle = idle + 1 if spot.progress == self.spot.progress else 0
-            if idle > 100 + 4 * len(self.shares):
-                break
+            idle = idle + 1 if self.spot.progress - spot.progress < 1e-14 else 0
             self._add(curve, spot)
+            self.effort_left -= 1 + curve.splits
             path.advance(spot.parameters)
             self.spot = spot
+            if (margin is None and not spot.progress) or idle > 50 + len(self.shares):
+                return
             if margin is not None:
                 path.cross(margin)
-            elif spot.progress <= 0:
-                return
             if path.inverse is not self._inverse:
                 self._apply()
-        raise Stalled
 
     def result(self) -> Matrix:
         self._apply()
@@ -97,10 +114,10 @@ class _Integral:
 
     def _add(self, curve: Curve, spot: Spot) -> None:
         rates = self.path.coordinates
-        appetite, response = curve.integrate(self.spot, spot)
+        appetite, response = curve.integrate(spot)
         self._on_base += appetite
         self._on_basis += appetite * self.path.projector()
-        if response.any():
+        if response is not None:
             self._on_basis += rates.T @ (response @ np.vstack([rates, self._moved]))
             self._on_first_weights += response[:, 3] @ rates
         self._moved += (spot.parameters - self.spot.parameters) @ rates
@@ -115,10 +132,9 @@ class _Integral:
 
 
 def _next_change(curve: Curve, margins: Matrix, start: Spot) -> tuple[Spot, int | None]:
-    """The next point toward the prior at which a margin runs out, and which; or None, further on."""
+    """Where a margin next runs out toward the prior, and which. Else a point on the way."""
     origin, room = start.parameters, np.maximum(margins[0], 0.0)
-    end = curve.at(0.0 if curve.straight else max(start.progress - _LONGEST_STEP, 0.0))
-    found = None
+    end, found = curve.stride(), None
     for _ in range(50):
         change = (end.parameters - origin) @ margins[1:]
         closed = (room + change < -_CLOSED).nonzero()[0]
@@ -149,10 +165,12 @@ def _closing_point(curve: Curve, room: float, rates: Vector, start: Spot, end: S
             return start
     last_side = 0
     for _ in range(100):  # the Illinois form of false position
+        if near.progress - far.progress < 1e-15:  # at a corner, θ jumps while nothing moves
+            return near.toward(far, left_at(near) / (left_at(near) - left_at(far)))
         share = near_room / (near_room - far_room)
         spot = curve.at(near.progress + share * (far.progress - near.progress))
         left = left_at(spot)
-        if abs(left) <= 0.01 * _CLOSED or near.progress - far.progress < 1e-15:
+        if abs(left) <= 0.01 * _CLOSED:
             break
         side = 1 if left > 0 else -1
         damping = 0.5 if side == last_side else 1.0

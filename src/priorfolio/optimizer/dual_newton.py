@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from priorfolio.core.arrays import Vector
+from priorfolio.core.arrays import Matrix, Vector
 from priorfolio.optimizer.face import Stalled, face_step
 from priorfolio.optimizer.program import Point, Program, Region
 
@@ -31,9 +31,7 @@ def proximal_step(program: Program, centre: Point, damping: float) -> Point:
     if program.root is not None:
         linear += program.root @ (centre.weights @ program.root)
 
-    def common(weights: Vector) -> Vector:
-        return risk @ weights - risk.specific * weights
-
+    common = risk.common_times
     # The dual's unknown is the common pull of `source`, which ends up as the answer itself.
     source, multipliers = centre.weights, centre.multipliers
     offer = linear - common(source) - region.row_pull(multipliers)
@@ -47,14 +45,14 @@ def proximal_step(program: Program, centre: Point, damping: float) -> Point:
             raise Stalled
         above = [weights > anchor for anchor in region.anchors]
         pull = offer + lag - diagonal * weights
-        target, met = face_step(program, point, pull, free, above, (solve, True))
+        target, met = face_step(program, point, pull, free, above, solve)
         step, reprice = target.weights - source, target.multipliers - multipliers
         pushed = common(step)
         values = region.row_values(weights)
-        ends = _support(region, target.multipliers, values) - _support(region, multipliers, values)
+        before, after = _support(region, np.array([multipliers, target.multipliers]), values)
         shift = -pushed - region.row_pull(reprice)
         line = _Line(program, diagonal, point, values, offer, shift, reprice, float(step @ pushed))
-        first_slope = float(step @ lag) + ends
+        first_slope = float(step @ lag) + after - before
         if not first_slope < 0:
             return point
         length, weights = line.search(first_slope)
@@ -84,10 +82,12 @@ def _respond(
     )
 
 
-def _support(region: Region, multipliers: Vector, values: Vector) -> float:
+def _support(region: Region, multipliers: Matrix, values: Vector) -> list[float]:
     """The rows' part of the dual, measured from `values` so that nothing large cancels."""
     lowest = np.where(multipliers < 0, region.row_lower, values)
-    return float(multipliers @ (np.where(multipliers > 0, region.row_upper, lowest) - values))
+    ends = np.where(multipliers > 0, region.row_upper, lowest)
+    supports: list[float] = (multipliers * (ends - values)).sum(axis=1).tolist()
+    return supports
 
 
 @dataclass(eq=False)

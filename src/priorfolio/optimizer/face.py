@@ -8,6 +8,7 @@ from priorfolio.core.covariance import Covariance, Solve
 from priorfolio.optimizer.program import Point, Program, Region
 
 _ROW_SLACK = 1e-13  # a row past its end by less is not worth making active
+_BOLD_ATTEMPTS = 3
 _FEW_ROWS = 32  # with more, a row joins the solve only once it is priced or broken
 
 
@@ -39,9 +40,11 @@ def block_solver(hessian: Covariance, free: Indices, curvature: float) -> tuple[
     raise Stalled
 
 
-def row_ridge(schur: Matrix, curvature: float, exact: bool = True) -> Vector:
+def _row_ridge(schur: Matrix, curvature: float) -> Vector:
     """Keeps the rows solvable when they repeat each other or have no free asset."""
-    return 1e-13 * schur.diagonal() + (1e-10 if exact else 1e-7) / curvature
+    rounding = np.abs(schur - schur.T).sum(axis=0)  # the exact matrix is symmetric
+    ridge: Vector = 1e-13 * schur.diagonal() + 10 * rounding + 1e-10 / curvature
+    return ridge
 
 
 def face_step(
@@ -50,14 +53,14 @@ def face_step(
     pull: Vector,
     free: Indices,
     above: list[Mask],
-    solver: tuple[Solve, bool],
+    solve: Solve,
 ) -> tuple[Point, bool]:
     """Move the `free` assets to their best weights, ignoring their knots but not the rows.
 
     Also says whether the rows could be met. If not, the multipliers are huge and point
     toward the resting assets that must move.
     """
-    region, (solve, exact) = program.region, solver
+    region = program.region
     force = pull[free]
     for is_above, kink in zip(above, program.kinks(point.multipliers), strict=True):
         force -= np.where(is_above, kink, -kink)[free]
@@ -70,13 +73,14 @@ def face_step(
         rows, values, lower, upper = rows[playing], values[playing], lower[playing], upper[playing]
         multipliers = multipliers[playing]
 
-    solved = solve(np.vstack([force, rows]).T)
+    solved = solve(np.concatenate([force[None], rows]).T)
     moved = rows @ solved
     schur = moved[:, 1:]
-    ridge = row_ridge(schur, program.curvature, exact)
-    priced, met = _price_rows(schur, ridge, values + moved[:, 0], multipliers, lower, upper)
+    ridge = _row_ridge(schur, program.curvature)
+    change, met = _price_rows(schur, ridge, values + moved[:, 0], multipliers, lower, upper)
     weights = point.weights.copy()
-    weights[free] += solved[:, 0] - solved[:, 1:] @ (priced - multipliers)
+    weights[free] += solved[:, 0] - solved[:, 1:] @ change
+    priced = multipliers + change
     if playing is None:
         return Point(weights, priced), met
     multipliers = np.zeros_like(point.multipliers)
@@ -87,42 +91,53 @@ def face_step(
 def _price_rows(
     schur: Matrix, ridge: Vector, values: Vector, start: Vector, lower: Vector, upper: Vector
 ) -> tuple[Vector, bool]:
-    """Multipliers that put values − schur @ (multipliers − start) in range, at least cost."""
+    """The change in the multipliers that puts values − schur @ change in range, at least cost.
+
+    Where an asset has next to no risk, a change too small to show in a multiplier still matters.
+    """
     count = len(values)
+    if not count:
+        return start, True
     matrix = schur.copy()
     matrix.flat[:: count + 1] += ridge
-    equal = lower == upper
-    side = np.where(equal, 1.0, np.sign(start))
-    fewest, patience = count + 1, 0
-    for _ in range(20 + 10 * count):
-        active = side.nonzero()[0]
-        change = np.where(side, 0.0, -start)
-        reached = values - matrix @ change
-        if len(active):
-            ends = np.where(side > 0, upper, lower)[active]
-            block = matrix.take(active, 0).take(active, 1)
-            factors, pivots, step, singular = lapack.dgesv(block, reached[active] - ends)
-            if singular:
-                raise Stalled
-            change[active] = step
-            reached = values - matrix @ change
-        multipliers = start + change
-        wanted = 1.0 * (reached > upper + _ROW_SLACK) - (reached < lower - _ROW_SLACK)
-        wanted = np.where(side, side * (equal | (multipliers * side >= 0)), wanted)
-        wrong = (wanted != side).nonzero()[0]
-        if not len(wrong):
+    # There are few rows, so plain lists are quicker than arrays for all but the algebra.
+    rows = list(enumerate(zip(lower.tolist(), upper.tolist(), values.tolist(), strict=True)))
+    first = allowed = start.tolist()  # `allowed` has multipliers whose signs all fit their sides
+    sides = [1 if low == high else (first[j] > 0) - (first[j] < 0) for j, (low, high, _) in rows]
+    identity = np.eye(count)
+    for attempt in range(20 + 10 * count):
+        active = np.array(sides, dtype=bool)
+        wanted = [
+            value - (high if sides[j] > 0 else low) if sides[j] else 0.0
+            for j, (low, high, value) in rows
+        ]
+        released = np.where(active, 0.0, -start)
+        system = np.where(active & active[:, None], matrix, identity)
+        factors, pivots, change, singular = lapack.dgesv(system, wanted - matrix @ released)
+        if singular:
+            raise Stalled
+        change = np.where(active, change, released)
+        prices, reached = (start + change).tolist(), (values - matrix @ change).tolist()
+        reversing = [j for j, (low, high, _) in rows if prices[j] * sides[j] < 0 and low < high]
+        broken = [
+            (j, 1 if reached[j] > high else -1)
+            for j, (low, high, _) in rows
+            if not sides[j] and not low - _ROW_SLACK <= reached[j] <= high + _ROW_SLACK
+        ]
+        if not reversing and not broken:
             break
-        # Flipping many rows at once can cycle; flipping the last one cannot (Murty's rule).
-        fewest, patience = (len(wrong), 3) if len(wrong) < fewest else (fewest, patience - 1)
-        flipped = wrong if patience > 0 else wrong[-1:]
-        side[flipped] = wanted[flipped]
+        if attempt >= _BOLD_ATTEMPTS and reversing:
+            # Changing every row at once can cycle; stopping at the first reversal cannot.
+            share, row = min((allowed[j] / (allowed[j] - prices[j]), j) for j in reversing)
+            prices = [old + share * (new - old) for old, new in zip(allowed, prices, strict=True)]
+            reversing, broken = [row], []
+        allowed = prices
+        for j, side in [*broken, *((j, 0) for j in reversing)]:
+            sides[j], allowed[j] = side, 0.0
     else:
         raise Stalled
-    if not len(active):
-        return multipliers, True
-    missed = ridge[active] * step
-    met = bool(np.abs(missed).max() < 1e-6)
-    if met:  # one round of refinement takes the ridge back out
-        multipliers[active] += lapack.dgetrs(factors, pivots, missed)[0]
-        multipliers *= equal | (multipliers * side > 0)
-    return multipliers, met
+    missed = ridge * change * active
+    if np.abs(missed).max() >= 1e-6:
+        return change, False
+    change += lapack.dgetrs(factors, pivots, missed)[0]  # takes the ridge back out
+    return np.where(((start + change) * sides >= 0) | (lower == upper), change, -start), True

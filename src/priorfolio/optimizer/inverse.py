@@ -9,6 +9,7 @@ from priorfolio.optimizer.face import Stalled
 
 _MOST_UPDATES = 64  # then factorise afresh, which also clears rounding
 _WEAK = 1e-7  # of an asset's variance: an update that divides by less loses too many digits
+_CANCELS = 1e3  # of a typical entry: subtracting more would leave too much rounding behind
 
 
 class FreeInverse:
@@ -20,7 +21,7 @@ class FreeInverse:
     """
 
     def __init__(self, risk: Covariance, free: Mask, table: Matrix, curvature: float) -> None:
-        self.risk, self._assets = risk, free.nonzero()[0]
+        self.risk, self._assets, self._curvature = risk, free.nonzero()[0], curvature
         self._ridge = np.zeros(len(free))
         self.weak: Indices = np.empty(0, dtype=int)
         solve = risk.solver(self._assets) if free.any() else lambda right: right
@@ -70,7 +71,7 @@ class FreeInverse:
             pivot = -direction[asset]
             direction *= free
             direction[asset] = -pivot
-            if not 0 < -pivot * self.risk.diagonal[asset] < 1 / _WEAK and not self._ridge[asset]:
+            if not 0 < -pivot * self._curvature < _CANCELS:
                 return False
         overlap = self.table @ direction
         self.basis[self.used] = direction

@@ -7,14 +7,15 @@ parameters. A face ends when one of its margins, the room left before some chang
 import numpy as np
 from scipy.linalg import lapack
 
-from priorfolio.core.arrays import Matrix, Vector
-from priorfolio.optimizer.face import Stalled, face_rows, row_ridge
+from priorfolio.core.arrays import Indices, Matrix, Vector
+from priorfolio.optimizer.face import Stalled, face_rows
 from priorfolio.optimizer.inverse import FreeInverse
 from priorfolio.optimizer.program import Point
 from priorfolio.optimizer.solve import Solution
 
 _NOISE = 1e-11  # of the largest rate that a parameter could cause
-_LEFT_STIFFNESS = 1e-11  # chooses among optima that are equally good
+# The share of a weak asset's stiffness that is kept, to choose among equally good optima.
+_LEFT_STIFFNESS, _LEFT_IN_CASH = 1e-9, 1e-12
 
 
 class Path:
@@ -143,14 +144,14 @@ class Path:
     def _solve_rates(self) -> None:
         inverse, count = self.inverse, len(self.drivers)
         active = self._side.nonzero()[0]
+        active = active[_independent(inverse.table[count + active] * self.free)]
         weak = np.arange(count + len(self._side), len(inverse.table))
         self._binding = binding = np.concatenate([count + active, weak])
         schur = inverse.gram.take(binding, 0).take(binding, 1)
-        self._ridge = row_ridge(schur, self.curvature)
-        self._ridge[len(active) :] = 0.0
-        shift = self._ridge.copy()
-        shift[len(active) :] = -(1 + _LEFT_STIFFNESS) / inverse.stiffness
-        schur.flat[:: len(schur) + 1] += shift
+        if len(weak):
+            corner = np.arange(len(active), len(binding))
+            left = np.where(self.risk.diagonal[inverse.weak] > 0, _LEFT_STIFFNESS, _LEFT_IN_CASH)
+            schur[corner, corner] -= (1 + left) / inverse.stiffness
         if len(schur):
             *self._factors, singular = lapack.dgetrf(schur)
             if singular:
@@ -159,7 +160,17 @@ class Path:
         # (parameters, basis): the rates of the weights, in the inverse's basis
         self.coordinates = inverse.coordinates[:count] - prices @ inverse.coordinates[binding]
         rates = self.coordinates[:, : inverse.used] @ inverse.basis[: inverse.used]
-        rates *= self.free & (np.abs(rates) > self._rate_noise / self.curvature)
+        rates *= self.free
+        if len(active) == np.count_nonzero(self.free):  # a corner: the rows leave no freedom
+            rates[:] = 0.0
+        missed = inverse.table[binding] @ rates.T
+        missed[len(active) :] = 0.0
+        if (np.abs(missed).T > 1e-4 * self._rate_noise / self.curvature).any():
+            # Rates are differences of terms that are large where some asset has little risk.
+            repriced = self._solve_rows(missed).T
+            prices += repriced
+            rates -= (repriced @ inverse.coordinates[binding]) @ inverse.basis * self.free
+        rates *= np.abs(rates) > 0.01 * self._rate_noise / self.curvature
         self.weights[1:] = rates
         self.multipliers[1:] = 0.0
         self.multipliers[1:, active] = prices[:, : len(active)]
@@ -174,7 +185,16 @@ class Path:
     def _solve_rows(self, right: Matrix) -> Matrix:
         if not len(right):
             return right
-        factors, pivots = self._factors
-        solved: Matrix = lapack.dgetrs(factors, pivots, right)[0]
-        solved += lapack.dgetrs(factors, pivots, self._ridge[:, None] * solved)[0]  # refinement
+        solved: Matrix = lapack.dgetrs(*self._factors, right)[0]
         return solved
+
+
+def _independent(rows: Matrix) -> Indices:
+    """Rows that imply the others, whose multipliers can therefore stay as they are."""
+    gram = rows @ rows.T
+    lengths = np.sqrt(gram.diagonal())
+    if len(rows) < 2:
+        return lengths.nonzero()[0]
+    lengths[lengths == 0] = 1.0
+    _, order, rank, _ = lapack.dpstrf(gram / lengths / lengths[:, None], tol=1e-12)
+    return np.sort(order[:rank] - 1)

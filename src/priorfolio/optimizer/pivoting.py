@@ -20,31 +20,34 @@ def pivot(program: Program, start: Point, patience: int) -> Point | None:
     tolerance = 0.1 * OPTIMAL * program.gradient_unit(point.weights)
     imbalance = program.imbalance(point, pull)
     released = np.abs(imbalance) > tolerance
-    if not released.any() and program.residual(point) <= OPTIMAL:
+    if not released.any() and program.residual(point, imbalance) <= OPTIMAL:
         return point
     free = ~region.at_knot(point.weights) | released
     above = [
         np.where(point.weights == anchor, imbalance > 0, point.weights > anchor)
         for anchor in region.anchors
     ]
-    fewest, left = len(free) + 1, patience
+    fewest, left = len(free) + 1, float(patience)
     for _ in range(_MOST_STEPS):
         chosen = free.nonzero()[0]
-        solver = block_solver(hessian, chosen, program.curvature)
-        trial, met = face_step(program, point, pull, chosen, above, solver)
+        solve, exact = block_solver(hessian, chosen, program.curvature)
+        trial, met = face_step(program, point, pull, chosen, above, solve)
         low, high = region.segment(above)
         weights = np.minimum(np.maximum(trial.weights, low), high)
-        if not solver[1] and np.abs(weights).max() > _RUNAWAY:
+        if not exact and np.abs(weights).max() > _RUNAWAY:
             break
         trial_pull = program.pull(trial)
         imbalance = program.imbalance(trial, trial_pull)
         stopped = np.abs(weights - trial.weights) > 1e-15
         released = ~free & (np.abs(imbalance) > tolerance)
         point = Point(weights, trial.multipliers if met else point.multipliers)
-        changes = np.count_nonzero(stopped) + np.count_nonzero(released)
+        changes = int(np.count_nonzero(stopped | released))
         if not changes and program.residual(point) <= OPTIMAL:
             return point
-        fewest, left = (changes, patience) if changes < fewest else (fewest, left - 1)
+        if changes < fewest:
+            fewest, left = changes, patience
+        else:  # with nothing to mend, a further step refines the last
+            left -= 1 if changes else 0.25
         if left < 0:
             break
         pull = program.pull(point) if stopped.any() or not met else trial_pull

@@ -138,10 +138,11 @@ class Program:
         exposure = np.sqrt(self.curvature * float(self.risk.diagonal @ weights**2))
         return max(self.steepness, float(exposure), 1e-6 * self.curvature)
 
-    def residual(self, point: Point) -> float:
+    def residual(self, point: Point, imbalance: Vector | None = None) -> float:
         """The largest relative miss of any optimality condition; NaN counts as infinite."""
         region, weights = self.region, point.weights
-        imbalance = np.abs(self.imbalance(point, self.pull(point))).max()
+        if imbalance is None:
+            imbalance = self.imbalance(point, self.pull(point))
         rows = region.row_error(region.row_values(weights), point.multipliers).max(initial=0.0)
-        total = imbalance / self.gradient_unit(weights) + rows / max(1.0, np.abs(weights).max())
+        total = np.abs(imbalance).max() / self.gradient_unit(weights) + rows / max(1.0, np.abs(weights).max())
         return float(total) if total == total else np.inf

@@ -64,9 +64,9 @@ class Search:
         size = float(np.abs(self.reward).max())
         natural = (float(self.problem.risk.diagonal.mean()) or 1.0) / (size or 1.0)
         own = 1 / objective.risk_aversion
-        return _MOST_TIMID * min(natural, own), own if objective.name == "utility" else (
-            _BOLDEST * natural
-        )
+        # Among riskless portfolios, a fainter pull than 1e-7 could not find the best return.
+        timid = 1e-7 if objective.name == "target-return" else _MOST_TIMID
+        return timid * min(natural, own), own if objective.name == "utility" else _BOLDEST * natural
 
     @cached_property
     def benchmark_pull(self) -> Vector:

@@ -12,7 +12,7 @@ from priorfolio.optimizer.face import Stalled
 from priorfolio.optimizer.pivoting import pivot
 from priorfolio.optimizer.program import Point, Program
 
-_DAMPINGS = (1e-2, 1e-3, 1e-4, 1e-5, 1e-6, 1e-7, 1e-7, 1e-7, 1e-8, 1e-8)
+_DAMPINGS = (1e-2, 1e-3, 1e-4, 1e-5, 1e-6, 1e-6, 1e-7, 1e-7, 1e-8, 1e-8)
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,6 +1,7 @@
 """The exact efficient frontier. Between its turning points the weights are linear in return."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -11,8 +12,11 @@ from priorfolio.optimizer.allocation import Allocation, optimal_allocation, unre
 from priorfolio.optimizer.face import Stalled
 from priorfolio.optimizer.objectives import Problem
 from priorfolio.optimizer.path import Path
+from priorfolio.optimizer.solve import Solution, solve_program
 
 _SAME_POINT = 1e-11
+_DRIFT = 1e-10
+_NUDGES = [10.0**power for power in range(-10, -2) for _ in range(4)]
 _ROUNDED_END = 1e-4  # of the range: published and typed figures miss an end by about this
 
 
@@ -76,32 +80,51 @@ def turning_points(problem: Problem) -> TurningPoints:
         raise SolverError("The frontier could not be followed to its end.") from None
 
 
-def _trace(problem: Problem, start: Allocation) -> TurningPoints:
-    mean = problem.mean
-    path = Path(start.optimum.solution, mean[None], np.zeros(1))
-    weights, returns = [path.weights[0].copy()], [float(mean @ path.weights[0])]
-    variances, slopes = [float(path.weights[0] @ path.curved[0])], [0.0]
-    same = _SAME_POINT * np.abs(mean).max()
-    for _ in range(1000 + 50 * len(mean)):
+def _corners(start: Solution, mean: Vector) -> Iterator[Path]:
+    """The path at no risk tolerance, and then at each change of face."""
+    program, region = start.program, start.program.region
+    path, nudges = Path(start, mean[None], np.zeros(1)), iter(_NUDGES)
+    idle = 0
+    while True:
+        yield path
         room, rate = path.margins()
         closing = (rate < 0).nonzero()[0]
         steps = np.maximum(room[closing], 0.0) / -rate[closing]
-        if not len(steps) or np.isinf(steps[first := steps.argmin()]):
-            break
-        path.advance(path.parameters + steps[first])
-        path.cross(int(closing[first]))
+        if not len(steps) or np.isinf(step := steps[first := steps.argmin()]):
+            return
+        idle = idle + 1 if step <= 1e-13 * path.parameters[0] else 0
+        path.advance(path.parameters + step)
+        drift = np.abs(region.row_values(path.weights[0]) - path.rows[0]).max(initial=0.0)
+        if idle <= 50 + len(mean) and drift <= _DRIFT:
+            path.cross(int(closing[first]))
+            continue
+        # Rounding has trapped or misled the path, so it starts again from a checked optimum.
+        if idle and (nudge := next(nudges, None)) is None:
+            raise Stalled
+        there = path.parameters * (1 + (nudge if idle else 0.0))
+        solution = solve_program(replace(program, linear=there * mean), path.point, warm=True)
+        path, idle = Path(solution, mean[None], there), 0
+
+
+def _trace(problem: Problem, start: Allocation) -> TurningPoints:
+    mean = problem.mean
+    weights, variances, slopes = [], [], []
+    returns: list[float] = []
+    same = _SAME_POINT * np.abs(mean).max()
+    for count, path in enumerate(_corners(start.optimum.solution, mean)):
+        if count > 1000 + 100 * len(mean):
+            raise Stalled
         now, slope = path.weights[0], 2 * float(path.parameters[0])
-        if (gain := float(mean @ now)) > returns[-1] + same:
+        if (gain := float(mean @ now)) > (returns[-1] + same if returns else -np.inf):
             weights.append(now.copy())
             returns.append(gain)
             variances.append(float(now @ path.curved[0]))
             slopes.append(slope)
         slopes[-1] = slope  # at a corner, the risk tolerance rises while nothing moves
-    else:
-        raise Stalled
     if start.search.problem.mandate.breaches(path.weights[0], problem.risk, 1e-8):
         raise Stalled
-    ray = path.weights[1] / (mean @ path.weights[1]) if path.weights[1].any() else None
+    rising = np.abs(path.weights[1]).max() * path.curvature > 1e3 * same
+    ray = path.weights[1] / (mean @ path.weights[1]) if rising else None
     return TurningPoints(
         np.array(weights),
         np.array(returns),
