@@ -28,7 +28,13 @@ parser.add_argument("--only", default="", help=f"part of a name among {', '.join
 parser.add_argument("--data", type=Path, help="a folder of real data, with stocks/ in it")
 options = parser.parse_args()
 
-print(*{f"{pool.get('architecture')} kernels, {pool['num_threads']} threads" for pool in threadpool_info() if pool["user_api"] == "blas"})
+print(
+    *{
+        f"{pool.get('architecture')} kernels, {pool['num_threads']} threads"
+        for pool in threadpool_info()
+        if pool["user_api"] == "blas"
+    }
+)
 print(HEADER)
 for name, job in JOBS.items():
     if options.only in name:

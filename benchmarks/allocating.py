@@ -72,8 +72,13 @@ def whole_process(assets: int, seed: int) -> Row:
             command = [sys.executable, "-m", *arguments, name]
             subprocess.run(command, check=True, capture_output=True, env=os.environ)
 
-        times = timed(lambda: process("benchmarks.pypfopt_job"), 5), timed(lambda: process("priorfolio", "run"), 5)
+        times = (
+            timed(lambda: process("benchmarks.pypfopt_job"), 5),
+            timed(lambda: process("priorfolio", "run"), 5),
+        )
         ours = pd.read_csv(folder / "out" / "weights.csv")["weight"]
         difference = np.abs(ours - np.loadtxt(folder / "peer.txt")).max()
         memory = peak_bytes(lambda: pf.run(folder).attribution)
-    return Row("`priorfolio run`, whole process", str(assets), "pyportfolioopt", *times, memory, difference)
+    return Row(
+        "`priorfolio run`, whole process", str(assets), "pyportfolioopt", *times, memory, difference
+    )

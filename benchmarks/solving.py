@@ -89,7 +89,9 @@ def factor_model(assets: int, factors: int, seed: int) -> Row:
 
     difference = _check(world, _ours(world), peer())
     size = f"{assets:,} × {factors}"
-    return _row("`optimize`, factor model", size, "piqp", timed(peer), lambda: _ours(world), difference)
+    return _row(
+        "`optimize`, factor model", size, "piqp", timed(peer), lambda: _ours(world), difference
+    )
 
 
 def tracking_and_turnover(assets: int, factors: int, seed: int) -> Row:
@@ -140,7 +142,9 @@ def dense(assets: int, seed: int) -> Row:
         return pf.optimize(world.mean, covariance, risk_aversion=AVERSION)
 
     difference = _check(world, ours(), peer(), cost=0.0)
-    return _row("`optimize`, dense, long-only", f"{assets:,}", "piqp", timed(peer), ours, difference)
+    return _row(
+        "`optimize`, dense, long-only", f"{assets:,}", "piqp", timed(peer), ours, difference
+    )
 
 
 def whole_frontier(assets: int, seed: int) -> Row:

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from priorfolio.pipeline.folder import run as run
     from priorfolio.pipeline.frontier import frontier as frontier
     from priorfolio.pipeline.optimize import optimize as optimize
+    from priorfolio.pipeline.resample import resample as resample
     from priorfolio.pipeline.result import Result as Result
 
 # Loaded on first use, so that `priorfolio --help` does not wait for pandas and SciPy.
@@ -28,6 +29,7 @@ _HOMES = {
     "optimize": "pipeline.optimize",
     "read_prices": "files.market",
     "read_returns": "files.market",
+    "resample": "pipeline.resample",
     "run": "pipeline.folder",
 }
 __all__ = list(_HOMES)

@@ -21,7 +21,7 @@ from priorfolio.drift import (
     learn_from_returns,
 )
 from priorfolio.language.names import Vocabulary
-from priorfolio.views.evidence import from_opinions
+from priorfolio.views.evidence import Picker
 from priorfolio.views.ledger import Ledger
 from tests.drift.joint import Joint, prior_of, random_covariance
 
@@ -337,7 +337,7 @@ def test_a_ledger_counts_on_each_date_what_the_main_job_counts():
     prior, words = prior_of(mean.to_numpy(), risk.to_numpy()), Vocabulary(Universe(risk.index))
     for date in returns.index[::7]:
         live = Ledger.of_table(Table(ledger, "views")).live(date, 0.5, words)[0]
-        stated = from_opinions(live, words, np.ones(3) / 3, prior, 0.02)
+        stated = Picker(words, np.ones(3) / 3, 0.02).views(live, prior)
         ages = np.array([opinion.age for opinion in live])
         belief, restated = learn_from_returns(
             prior, history.before(date), 0.02, 0.5, stated, ages, 0

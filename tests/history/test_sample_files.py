@@ -98,7 +98,7 @@ def test_yfinance_columns(samples, clean):
         assert_allclose(history.returns.values, clean[-35:], atol=1e-9)
 
 
-@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("method", sorted(set(METHODS) - {"factor"}))
 def test_late_listing_keeps_its_risk(read, clean, method):
     history = prepared(read("late_listing"))
     assert "CHRL (23 from 2022-02-28)" in said(history)

@@ -207,7 +207,9 @@ def random_case(seed, *, whole_book=False, shapes=SHAPES, most_assets=120):
 
 @dataclass
 class Comparison:
-    shortfall: float  # of our objective from the oracle's, relative to its size where that is over 1
+    shortfall: (
+        float  # of our objective from the oracle's, relative to its size where that is over 1
+    )
     breach: float
     handovers: int
 

@@ -1,6 +1,7 @@
 """What we believe about expected returns, and how views change it."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from scipy.linalg import lapack
@@ -20,14 +21,23 @@ class Belief:
     mean: Vector  # (assets,) annual excess returns; 0.05 is 5%
     uncertainty: ReducedCovariance  # of that mean, not of returns
 
-    def pick_covariances(self, picks: Matrix) -> tuple[Matrix, Matrix]:
-        """How each pick's expected return varies with the assets' and with the other picks'."""
+    def _cross(self, picks: Matrix) -> tuple[Matrix, Vector]:
         cross = self.uncertainty @ picks.T
+        variances = np.einsum("kn,nk->k", picks, cross)
         unhedged = (np.abs(picks) @ np.sqrt(self.uncertainty.diagonal)) ** 2
         # Left as it is, rounding in a riskless pick would pass for information.
-        risky = np.einsum("kn,nk->k", picks, cross) > _RISKLESS * unhedged
+        risky = variances > _RISKLESS * unhedged
         cross *= risky
-        return cross, (picks @ cross) * risky[:, None]
+        return cross, variances * risky
+
+    def pick_variances(self, picks: Matrix) -> Vector:
+        """(views,) the uncertainty of each pick's expected return."""
+        return self._cross(picks)[1]
+
+    def pick_covariances(self, picks: Matrix) -> tuple[Matrix, Matrix]:
+        """How each pick's expected return varies with the assets' and with the other picks'."""
+        cross, variances = self._cross(picks)
+        return cross, (picks @ cross) * (variances > 0)[:, None]
 
     def condition(self, views: Views) -> "Update":
         """Learn from noisy linear views. This is Black-Litterman, and the filter's update.
@@ -43,12 +53,27 @@ class Belief:
             fresh = np.broadcast_to(views.freshness, len(views))
             joint *= np.minimum.outer(fresh, fresh) / np.maximum.outer(fresh, fresh)
             cross *= fresh
-        joint += np.diag(views.noise) if views.noise.ndim == 1 else views.noise
-        surprise = views.targets - views.picks @ self.mean
-        whiten = _whitener(joint, surprise, views)
-        root = cross @ whiten.T
-        mean = self.mean + root @ (whiten @ surprise)
+        mean, surprise, joint, whiten, root = learn(self.mean, cross, joint, views)
         return Update(Belief(mean, self.uncertainty.minus(root)), surprise, joint, whiten, root)
+
+
+class Step(NamedTuple):
+    """The new mean, then the fields of an `Update`."""
+
+    mean: Vector
+    surprise: Vector
+    joint: Matrix
+    whiten: Matrix
+    root: Matrix
+
+
+def learn(mean: Vector, cross: Matrix, joint: Matrix, views: Views) -> Step:
+    """The conditioning step itself, given the picks' covariances with the state and each other."""
+    joint = joint + (np.diag(views.noise) if views.noise.ndim == 1 else views.noise)
+    surprise = views.targets - views.picks @ mean
+    whiten = _whitener(joint, surprise, views)
+    root = cross @ whiten.T
+    return Step(mean + root @ (whiten @ surprise), surprise, joint, whiten, root)
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,9 +94,12 @@ def _whitener(joint: Matrix, surprise: Vector, views: Views) -> Matrix:
     """(rank, views) W with W'W the inverse of `joint`, leaving out what merely repeats."""
     if not len(views):
         return joint
+    if len(views) == 1 and joint[0, 0] > 0:
+        return joint**-0.5
     noisy = views.noise.ndim == 1 and (views.noise > 1e-6 * joint.diagonal()).all()
     if noisy and (lower := cholesky(joint.copy())) is not None:
-        return np.tril(lapack.dtrtri(lower, lower=1)[0])
+        inverse: Matrix = np.tril(lapack.dtrtri(lower, lower=1)[0])
+        return inverse
     scale = np.sqrt(np.where(joint.diagonal() > 0, joint.diagonal(), 1.0))
     values, vectors = np.linalg.eigh(joint / scale / scale[:, None])
     kept = values > _RANK * values[-1]

@@ -47,6 +47,10 @@ class Covariance(ABC):
     def solver(self, assets: Indices, ridge: Vector | None = None) -> Solve | None:
         """Solves with the block of `assets` (ascending) plus diag(`ridge`); None if singular."""
 
+    @abstractmethod
+    def widened(self, scale: float, root: Matrix | None = None) -> "Covariance":
+        """scale × this + root @ root.T, with the same structure."""
+
     def variance(self, weights: Vector) -> float:
         return max(float(weights @ (self @ weights)), 0.0)
 
@@ -109,6 +113,9 @@ class DenseCovariance(Covariance):
             return self.whole_solver
         return _block_solver(self.matrix.take(assets, 0).take(assets, 1), ridge)
 
+    def widened(self, scale: float, root: Matrix | None = None) -> "DenseCovariance":
+        return DenseCovariance(scale * self.matrix + (0.0 if root is None else root @ root.T))
+
     def dense(self) -> Matrix:
         return self.matrix
 
@@ -158,6 +165,10 @@ class LowRankCovariance(Covariance):
 
         return None if failed else solve
 
+    def widened(self, scale: float, root: Matrix | None = None) -> "LowRankCovariance":
+        loadings = [scale**0.5 * self.loadings] + ([] if root is None else [root])
+        return LowRankCovariance(scale * self.specific, np.hstack(loadings))
+
 
 @dataclass(frozen=True, eq=False)
 class ReducedCovariance(Covariance):
@@ -198,9 +209,13 @@ class ReducedCovariance(Covariance):
 
         return solve
 
+    def widened(self, scale: float, root: Matrix | None = None) -> "ReducedCovariance":
+        total = scale * self.scale
+        return ReducedCovariance(self.base.widened(total, root), total**0.5 * self.root)
+
     def minus(self, root: Matrix) -> "ReducedCovariance":
         """Subtract root @ root.T."""
         joined = np.hstack([self.root, root / np.sqrt(self.scale)])
         if joined.shape[1] > len(joined):  # more views than assets: the same product, narrower
-            joined = np.linalg.qr(joined.T, mode="r").T
+            joined = np.linalg.qr(joined.T).R.T
         return ReducedCovariance(self.base, joined, self.scale)

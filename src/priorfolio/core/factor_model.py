@@ -9,6 +9,7 @@ from priorfolio.core.arrays import Indices, Matrix
 from priorfolio.core.capacity import DENSE_ASSETS, FACTOR_ASSETS
 from priorfolio.core.covariance import Covariance, DenseCovariance, LowRankCovariance, square_root
 from priorfolio.core.errors import InputError, listed
+from priorfolio.core.factors import FactorModel
 from priorfolio.core.labels import align, labelled, matched, numbers, require_distinct
 
 _ROUNDING = 2e-9  # a negative eigenvalue of the correlations smaller than this is rounding
@@ -48,9 +49,26 @@ class FactorCovariance:
             exposures = np.array(exposures, order="C")
         else:
             exposures = exposures @ _factor_root(factor_covariance, loadings, exposures.shape[1])
+        self._given = loadings, factor_covariance
         self.operator = LowRankCovariance(variances, exposures)
         if not (usable := np.isfinite(self.operator.diagonal)).all():
             raise InputError(f"no usable number for {listed(labels[~usable])}.", place="loadings")
+
+    def named_model(self, order: Indices) -> FactorModel | None:
+        """The model with its factors' names, if they have any, for the assets in `order`.
+
+        A position of −1 gives an asset with no risk.
+        """
+        loadings, factor_covariance = self._given
+        if not isinstance(loadings, pd.DataFrame):
+            return None
+        factors = loadings.columns
+        covariance: Matrix = np.eye(len(factors))
+        if factor_covariance is not None:
+            covariance = as_operator(factor_covariance, factors, "factor_covariance").dense()
+        exposures = numbers(loadings, "loadings")[order] * (order >= 0)[:, None]
+        specific = self.operator.specific[order] * (order >= 0)
+        return FactorModel([str(name) for name in factors], exposures, covariance, specific)
 
     def to_frame(self) -> pd.DataFrame:
         """The dense matrix, which is assets × assets."""
@@ -116,8 +134,8 @@ def _reordered(matrix: Matrix, rows: Indices, columns: Indices) -> Matrix:
 def _symmetric(matrix: Matrix, labels: pd.Index, place: str) -> Matrix:
     """A symmetric copy, made in strips so that the transposed half stays in the cache."""
     if not (matrix.diagonal() >= 0).all():
-        wrong = labels[~(matrix.diagonal() >= 0)]
-        raise InputError(f"the variance of {listed(wrong)} is missing or negative.", place=place)
+        names = labels[~(matrix.diagonal() >= 0)]
+        raise InputError(f"the variance of {listed(names)} is missing or negative.", place=place)
     sd = np.sqrt(matrix.diagonal())
     mean = np.array(matrix.T if matrix.flags.f_contiguous else matrix, order="C")
     for first in range(0, len(mean), _TILE):

@@ -1,6 +1,7 @@
 """Matching by name. Below this, arrays share one order and carry no labels."""
 
-from collections.abc import Mapping
+from collections import Counter
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,16 @@ from priorfolio.core.errors import InputError, listed, nearest
 def folded(name: object) -> str:
     """A name without the differences that people do not mean: case and spacing."""
     return " ".join(str(name).split()).casefold()
+
+
+def distinct(names: Iterable[str]) -> list[str]:
+    """The names, with " (2)", " (3)" and so on after each repeat."""
+    seen: Counter[str] = Counter()
+    numbered = []
+    for name in names:
+        seen[name] += 1
+        numbered.append(name if seen[name] == 1 else f"{name} ({seen[name]})")
+    return numbered
 
 
 def require_distinct(labels: pd.Index, place: str) -> None:
@@ -31,9 +42,9 @@ def positions(wanted: pd.Index, offered: pd.Index, place: str) -> Indices:
     found: Indices = offered.get_indexer(wanted)
     if (found < 0).any():
         spare: dict[str, list[int]] = {}
-        for position in np.setdiff1d(np.arange(len(offered)), found):
+        for position in np.setdiff1d(np.arange(len(offered)), found).tolist():
             spare.setdefault(folded(offered[position]), []).append(position)
-        for missing in (found < 0).nonzero()[0]:
+        for missing in (found < 0).nonzero()[0].tolist():
             if len(alike := spare.pop(folded(wanted[missing]), [])) == 1:
                 found[missing] = alike[0]
     return found

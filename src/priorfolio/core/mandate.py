@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
+import pandas as pd
 
 from priorfolio.core.arrays import Indices, Matrix, Vector
 from priorfolio.core.covariance import Covariance
@@ -19,7 +20,7 @@ class Limit(ABC):
     """lower <= measure <= upper, for one or more members (assets, groups, the whole book)."""
 
     text: str  # as the user wrote it
-    labels: Sequence[object]  # (members,)
+    labels: "Sequence[object] | pd.Index"  # (members,)
     lower: Vector  # (members,) −inf where open
     upper: Vector  # (members,) +inf where open
     # "budget": the weights' sum. "trading": restricts the move from current holdings.

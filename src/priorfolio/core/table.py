@@ -18,6 +18,7 @@ class Table:
     currency_signs: Mapping[str, str] = field(default_factory=dict)
     # Assets whose prices the file itself declares adjusted for splits.
     adjusted: frozenset[str] = frozenset()
+    in_decimals: bool = False  # the file said percent, and its figures are converted already
 
     def place(self, row: int) -> str:
         """Where the user finds row number `row` (from 0) of the frame."""

@@ -12,7 +12,8 @@ NUMBER = r"[+\-−–]?\s?(?:\d+(?:[.,]\d+)?|\.\d+)(?:e[+-]?\d{1,3})?"
 UNIT = r"%|percent\b|per cent\b|pct\b|bps?\b|basis points?\b"
 _FRACTION = re.compile(rf"({NUMBER})\s*({UNIT})?", re.IGNORECASE)
 _SPAN = re.compile(r"(\d+(?:[.,]\d+)?)\s*(d|days?|w|weeks?|m|mos?|months?|y|yrs?|years?)")
-_YEARS_IN = {"d": 1 / 365.25, "w": 7 / 365.25, "m": 1 / 12, "y": 1.0}
+DAYS_A_YEAR = 365.25
+_YEARS_IN = {"d": 1 / DAYS_A_YEAR, "w": 7 / DAYS_A_YEAR, "m": 1 / 12, "y": 1.0}
 _PLAIN_DIGITS = str.maketrans({"−": "-", "–": "-", ",": "."})
 
 
@@ -78,6 +79,6 @@ def years_before(date: pd.Timestamp, span: float) -> pd.Timestamp:
     """The date `span` years earlier: by the calendar for whole months, month end to month end."""
     months = round(12 * span)
     if abs(12 * span - months) > 1e-9:
-        return date - pd.Timedelta(days=round(365.25 * span))
+        return date - pd.Timedelta(days=round(DAYS_A_YEAR * span))
     earlier = date - pd.DateOffset(months=months)
     return earlier + pd.offsets.MonthEnd(0) if date.is_month_end else earlier

@@ -20,7 +20,7 @@ class Grouping:
     codes: Indices  # (assets,) positions in `names`; −1 for an asset in no group
 
     def members(self, group: int) -> Indices:
-        return (self.codes == group).nonzero()[0]
+        return np.flatnonzero(self.codes == group)
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,8 +6,8 @@ from typing import Self
 import numpy as np
 
 from priorfolio.core.arrays import Indices, Matrix, Vector
+from priorfolio.core.units import DAYS_A_YEAR
 
-DAYS_A_YEAR = 365.25
 _DAILY_ABOVE = 73  # periods a year; a step of under five days
 _LONGEST_CLOSURE = 12  # days; a longer silence is missing data, during which the drift moves
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from priorfolio.core.arrays import Array, Indices, Matrix, Vector
-from priorfolio.core.belief import Belief, Update
+from priorfolio.core.belief import Belief, Step, learn
 from priorfolio.core.covariance import DenseCovariance, ReducedCovariance
 from priorfolio.core.views import Views
 
@@ -15,11 +15,17 @@ class Gaussian(NamedTuple):
     mean: Vector
     covariance: Matrix
 
-    def condition(self, views: Views) -> tuple["Gaussian", Update]:
-        whole = ReducedCovariance(DenseCovariance(self.covariance), self.covariance[:, :0])
-        update = Belief(self.mean, whole).condition(views)
-        left = self.covariance - update.root @ update.root.T
-        return Gaussian(update.posterior.mean, left), update
+    def condition(self, views: Views) -> tuple["Gaussian", Step]:
+        cross: Matrix
+        joint: Matrix
+        if views.noise.ndim == 1 and views.noise.all():  # nothing certain, so nothing to clash
+            cross = self.covariance @ views.picks.T
+            joint = views.picks @ cross
+        else:
+            whole = ReducedCovariance(DenseCovariance(self.covariance), self.covariance[:, :0])
+            cross, joint = Belief(self.mean, whole).pick_covariances(views.picks)
+        step = learn(self.mean, cross, joint, views)
+        return Gaussian(step.mean, self.covariance - step.root @ step.root.T), step
 
     def mapped(self, matrix: Matrix, noise: Matrix | float = 0.0) -> "Gaussian":
         """The law of matrix @ state + independent noise."""
@@ -42,7 +48,7 @@ def readings(rows: Matrix, values: Vector, noise: Array, place: str) -> Views:
     return Views(rows, values, noise, [place] * len(values), [place] * len(values))
 
 
-def log_density(update: Update) -> float:
+def log_density(update: Step) -> float:
     """Of the evidence, given all that was known before it."""
     scores = update.whiten @ update.surprise
     log_determinant = np.linalg.slogdet(update.joint)[1]

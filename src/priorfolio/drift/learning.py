@@ -9,8 +9,9 @@ from priorfolio.core.belief import Belief
 from priorfolio.core.covariance import Covariance, Solve
 from priorfolio.core.errors import InputError, SolverError
 from priorfolio.core.returns import Returns
+from priorfolio.core.units import DAYS_A_YEAR
 from priorfolio.core.views import Views
-from priorfolio.drift.clock import DAYS_A_YEAR, Clock
+from priorfolio.drift.clock import Clock
 from priorfolio.drift.model import reversion_of
 from priorfolio.drift.scalar import ScalarFilter
 

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.linalg import block_diag
 
 from priorfolio.core.arrays import Matrix, Vector
-from priorfolio.core.belief import Belief, Update
+from priorfolio.core.belief import Belief, Step
 from priorfolio.core.covariance import DenseCovariance, ReducedCovariance
 from priorfolio.core.errors import InputError
 from priorfolio.core.views import Views
@@ -197,7 +197,7 @@ class DriftFilter:
     def _map(self, matrix: Matrix, noise: Matrix | float = 0.0) -> None:
         self._state = self._state.mapped(matrix, noise)
 
-    def _learn(self, views: Views) -> Update:
+    def _learn(self, views: Views) -> Step:
         self._state, update = self._state.condition(views)
         self._log_likelihood += log_density(update)
         return update

@@ -8,7 +8,7 @@ from typing import Any, Literal, TypeAlias, get_args
 import numpy as np
 
 from priorfolio.core.arrays import Array, Matrix, Vector
-from priorfolio.core.belief import Update
+from priorfolio.core.belief import Step
 from priorfolio.core.errors import InputError, did_you_mean
 from priorfolio.core.views import Views
 from priorfolio.drift.checks import finite
@@ -104,7 +104,7 @@ class _Recorder(DriftFilter):
         super()._map(matrix, noise)
         self._changes.append((matrix, matrix[:0], np.empty(0)))
 
-    def _learn(self, views: Views) -> Update:
+    def _learn(self, views: Views) -> Step:
         update = super()._learn(views)
         rows = update.whiten @ views.picks
         kept = np.eye(rows.shape[1]) - update.root @ rows

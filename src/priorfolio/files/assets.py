@@ -14,7 +14,7 @@ from priorfolio.files import fields
 from priorfolio.files.cells import is_missing, key_of, keys
 from priorfolio.files.numbers import Numbers, is_number
 from priorfolio.files.options import DEFAULTS, ReadOptions
-from priorfolio.files.records import Records, find_header, read_records, signs_by_name
+from priorfolio.files.records import Records, Vocabulary, find_header, read_records, signs_by_name
 from priorfolio.files.sheet import NoTable, Sheet
 from priorfolio.files.sources import load
 
@@ -27,6 +27,7 @@ _NUMERIC = {
     "weight": fields.WEIGHT,
     "price": fields.PRICE_NOW,
     "cost_bps": keys("cost_bps cost_bp trading_cost_bps transaction_cost_bps"),
+    "expected_return": keys("expected_return expected_returns"),
     "lot": keys("lot lot_size round_lot board_lot"),
     "dividend_yield": keys("dividend_yield div_yield dvd_yield div_yld dividendenrendite"),
 }
@@ -45,15 +46,26 @@ def load_assets(path: Path, options: ReadOptions = DEFAULTS) -> Table:
     )
 
 
-def _interpret(sheet: Sheet, options: ReadOptions) -> Table:
-    top = find_header(sheet, _VOCABULARY)
+def load_by_asset(path: Path, options: ReadOptions = DEFAULTS) -> Table:
+    """Figures by asset under the user's own headers, such as factor loadings."""
+    return load(
+        path,
+        options,
+        lambda sheet: _interpret(sheet.whole(), options, {"asset": fields.ASSET}),
+        keys("loading exposure specific"),
+        lambda table: all(dtype.kind == "f" for dtype in table.frame.dtypes),
+    )
+
+
+def _interpret(sheet: Sheet, options: ReadOptions, known: Vocabulary = _VOCABULARY) -> Table:
+    top = find_header(sheet, known)
     if top is None:
         raise NoTable(
             "found no row of column names.",
             place=sheet.source,
             hint="Start with one such as: asset,market_cap,sector",
         )
-    records = read_records(sheet, _VOCABULARY, top)
+    records = read_records(sheet, known, top)
     name_column = _name_column(records, top)
     titles = {column: text for column, text in enumerate(records.header) if text}
     titles |= {column: name for name, column in records.known.items()}

@@ -80,7 +80,15 @@ def read_dated(sheet: Sheet, options: ReadOptions, kind: Kind) -> Table:
     frame = pd.DataFrame(values, index=index, columns=names, copy=False)
     if not frame.columns.is_unique:
         frame = _without_copies(sheet, frame)
-    return Table(frame, sheet.source, lines, tuple(sheet.notices), signs, frozenset(adjusted))
+    return Table(
+        frame,
+        sheet.source,
+        lines,
+        tuple(sheet.notices),
+        signs,
+        frozenset(adjusted),
+        bool((numbers.powers < 0).any()),
+    )
 
 
 def _read_missing_codes(

@@ -105,6 +105,8 @@ def load_rates(path: Path, options: ReadOptions = DEFAULTS) -> Table:
 
 def _with_notices(table: Table) -> pd.DataFrame:
     table.frame.attrs["notices"] = list(table.notices)
+    seen = {"currency_signs": dict(table.currency_signs), "adjusted": sorted(table.adjusted)}
+    table.frame.attrs |= {key: value for key, value in seen.items() if value}
     return table.frame
 
 

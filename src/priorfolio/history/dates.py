@@ -10,11 +10,12 @@ from numpy.typing import NDArray
 
 from priorfolio.core.arrays import Mask
 from priorfolio.core.errors import InputError
+from priorfolio.core.units import DAYS_A_YEAR
 
 Days: TypeAlias = NDArray[np.int64]
 
 NO_DATE = np.iinfo(np.int64).min  # NaT
-YEAR = 365.25
+YEAR = DAYS_A_YEAR
 _PERIODS = ((r"\d{4}", "%Y", "Y"), (r"\d{6}", "%Y%m", "M"), (r"\d{4}-\d\d", "%Y-%m", "M"))
 _CLOCK = re.compile(r"[T ]\d\d?:\d\d.*")
 _SEPARATORS = re.compile(r"[\s/.,-]+")

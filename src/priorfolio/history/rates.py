@@ -27,7 +27,7 @@ def cash_rate_on(
     """
     layout, day = layout_of(table), day_of(date)
     panel = _known(layout, table.source, [_rate_column(layout, table.source)], day)
-    written = float(panel.values[-1, 0])
+    written, percent = float(panel.values[-1, 0]), False if table.in_decimals else percent
     if day - panel.days[-1] > _shelf_life(panel):
         raise InputError(
             f"The last cash rate is from {panel.when(-1)}, too old for {iso(day)}.",

@@ -56,15 +56,16 @@ class LimitParser:
         return self.current
 
     def _members(self, scan: Scanner, joiner: str, until: str) -> tuple[Indices, str]:
-        start, chosen = scan.at, []
+        start, chosen = scan.at, list[Indices]()
         while not chosen or scan.take(joiner):
             chosen.append(self.vocabulary.members(scan.name(until, _BOOK_MEASURES)))
         return np.unique(np.concatenate(chosen)), scan.text[start : scan.at].strip()
 
     def _assets(self, scan: Scanner, assets: Indices) -> AssetLimit:
         """These assets' weights, not yet bounded."""
-        keys = self.vocabulary.universe.keys
-        labels = keys if len(assets) == len(keys) else [keys[asset] for asset in assets]
+        universe = self.vocabulary.universe
+        everyone = len(assets) == len(universe)
+        labels = universe.labels if everyone else [universe.keys[a] for a in assets.tolist()]
         return AssetLimit(labels=labels, assets=assets, **_unbounded(scan, len(assets)))
 
     def _row(self, scan: Scanner, label: str, coefficients: Vector, **more: Any) -> LinearLimit:

@@ -1,8 +1,8 @@
 """The names that a view or a limit may use."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
@@ -12,11 +12,12 @@ from priorfolio.core.universe import Universe
 
 # Their text describes an asset; it does not name a set of them.
 _NOT_GROUPS = ("kind",)
+FACTOR = "the factor"  # stands for the column in a factor's name
 
 
 @dataclass(frozen=True)
 class Name:
-    """An asset, or with a `column`, a group."""
+    """An asset or, with a `column`, a group or a factor."""
 
     text: str
     position: int  # among the assets, or among the column's groups
@@ -24,18 +25,16 @@ class Name:
 
 
 class Vocabulary:
-    def __init__(self, universe: Universe) -> None:
-        self.universe = universe
+    def __init__(self, universe: Universe, factors: Sequence[str] = ()) -> None:
+        self.universe, self.factors = universe, factors
 
     @cached_property
-    def _assets(self) -> dict[str, int]:
-        keys: list[Any] = self.universe.keys
-        texts = keys if self.universe.labels.inferred_type == "string" else map(str, keys)
-        return dict(zip(texts, range(len(keys)), strict=True))
+    def _assets(self) -> Mapping[str, int]:
+        return {str(key): position for position, key in enumerate(self.universe.keys)}
 
     @cached_property
     def _groups(self) -> dict[str, list[Name]]:
-        groups: dict[str, list[Name]] = {}
+        groups = {text: [Name(text, j, FACTOR)] for j, text in enumerate(self.factors)}
         universe = self.universe
         for column in universe.columns.keys() - universe.numeric_columns:
             for position, text in enumerate(universe.grouping(column).names):
@@ -58,11 +57,19 @@ class Vocabulary:
         asset = [Name(text, self._assets[text])] if text in self._assets else []
         return asset + self._groups.get(text, [])
 
+    def knows(self, text: str) -> bool:
+        """Like `exactly`, but without listing the assets, which a plain limit does not need."""
+        labels = self.universe.labels
+        return text in self._groups or text in (labels if labels.dtype == "str" else self._assets)
+
     def loosely(self, text: str) -> list[Name]:
         """Ignoring case and spacing, unless the exact spelling is known."""
         return self.exactly(text) or self._loosely.get(folded(text), [])
 
     def members(self, name: Name) -> Indices:
+        """Positions among the assets; factors come after them."""
         if name.column is None:
             return np.array([name.position])
+        if name.column == FACTOR:
+            return np.array([len(self.universe) + name.position])
         return self.universe.grouping(name.column).members(name.position)

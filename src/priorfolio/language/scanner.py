@@ -7,14 +7,14 @@ parsers ask for what they expect next instead of splitting the text into tokens 
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 import numpy as np
 
 from priorfolio.core.capacity import STATEMENT_CHARACTERS
 from priorfolio.core.errors import InputError, did_you_mean, listed
 from priorfolio.core.units import NUMBER, UNIT, missing_percent_sign, scaled
-from priorfolio.language.names import Name, Vocabulary
+from priorfolio.language.names import FACTOR, Name, Vocabulary
 
 _QUOTED = re.compile(r'"([^"]+)"|“([^”]+)”|„([^“]+)“|‘([^’]+)’|\'([^\']+)\'')
 _NAME_END = re.compile(r"(?<=\S)(?=[\s<>=≤≥+,;]|\.?$)")
@@ -29,13 +29,18 @@ def _compiled(pattern: str) -> re.Pattern[str]:
     return re.compile(rf"(?:{pattern})(?:(?<!\w)|(?!\w))", re.IGNORECASE)
 
 
+@lru_cache(maxsize=1024)
+def _either_spacing(column: str) -> str:
+    return "[_ ]".join(map(re.escape, re.split(r"[_\s]+", column)))
+
+
 @dataclass(frozen=True)
 class Amount:
     digits: str
     unit: str | None
     span: tuple[int, int]
 
-    @property
+    @cached_property
     def value(self) -> float:
         return scaled(self.digits, self.unit)
 
@@ -65,14 +70,14 @@ class Scanner:
         match = _compiled(pattern).match(self.text, self.at)
         if not match or not _NAME_END.match(self.text, match.end()):
             return None
-        if any(end >= match.end() and self.vocabulary.exactly(text) for text, end in self._spans()):
+        if any(end >= match.end() and self.vocabulary.knows(text) for text, end in self._spans()):
             return None
         return self.take(pattern)
 
     def column(self, columns: Iterable[str], *, over_names: bool = False) -> str | None:
         read = self.take if over_names else self.keyword
         for column in sorted(columns, key=len, reverse=True):
-            if column and read("[_ ]".join(map(re.escape, re.split(r"[_\s]+", column)))):
+            if column and read(_either_spacing(column)):
                 return column
         return None
 
@@ -138,7 +143,7 @@ class Scanner:
         else the user may have meant.
         """
         start = self.at
-        column = self.column(self.vocabulary.universe.columns)
+        column = self.column([*self.vocabulary.universe.columns, FACTOR])
         quoted = _QUOTED.match(self.text, self.at)
         spans = [(quoted[quoted.lastindex or 0], quoted.end())] if quoted else self._spans()
         stop = _compiled(rf"(?<!\w)(?:{until})|[<>=≤≥+,]").search(self.text, self.at + 1)

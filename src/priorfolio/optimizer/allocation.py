@@ -11,7 +11,7 @@ from priorfolio.core.errors import InputError, SolverError, listed
 from priorfolio.core.mandate import Breach, Limit
 from priorfolio.core.units import percent
 from priorfolio.optimizer.cure import cure, exempt_frozen
-from priorfolio.optimizer.objectives import Problem
+from priorfolio.optimizer.objectives import ObjectiveName, Problem
 from priorfolio.optimizer.program import Infeasible, Unbounded
 from priorfolio.optimizer.search import Optimum, Search
 
@@ -79,7 +79,7 @@ class Allocation:
 def _by_text(priced: list[tuple[Limit, Vector]], to_return: float) -> tuple[ShadowPrice, ...]:
     merged: dict[str, ShadowPrice] = {}
     for limit, multipliers in priced:
-        if members := tuple(limit.labels[member] for member in multipliers.nonzero()[0]):
+        if members := tuple(limit.labels[member] for member in multipliers.nonzero()[0].tolist()):
             so_far = merged.get(limit.text, ShadowPrice(limit.text, 0.0, ()))
             price = so_far.price + to_return * float(np.abs(multipliers).sum())
             merged[limit.text] = ShadowPrice(limit.text, price, so_far.members + members)
@@ -98,7 +98,7 @@ def optimal_allocation(problem: Problem, start: Allocation | None = None) -> All
     problem = replace(problem, mandate=exempt_frozen(given, len(problem.mean)))
     try:
         try:
-            search = Search(problem, start and start.optimum)
+            search = Search(problem, start.optimum if start else None)
             optimum = search.run()
         except (Infeasible, SolverError):
             search = Search(replace(problem, mandate=cure(problem.mandate, problem.current, risk)))
@@ -156,7 +156,7 @@ def _out_of_reach(search: Search, setting: str) -> InputError:
     problem = search.problem
 
     def reach(boldest: bool) -> float:
-        name = "max-active-return" if boldest else "min-variance"
+        name: ObjectiveName = "max-active-return" if boldest else "min-variance"
         try:
             objective = replace(problem.objective, name=name)
             weights = Search(replace(problem, objective=objective)).run().weights

@@ -11,9 +11,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from priorfolio.core.arrays import Matrix, Vector
-from priorfolio.optimizer.allocation import Allocation
+from priorfolio.core.errors import InputError
+from priorfolio.optimizer.allocation import Allocation, optimal_allocation
 from priorfolio.optimizer.curve import Curve, Spot
 from priorfolio.optimizer.face import Stalled
+from priorfolio.optimizer.objectives import Problem
 from priorfolio.optimizer.path import Path
 from priorfolio.optimizer.program import Point
 from priorfolio.optimizer.search import Optimum, Search
@@ -32,15 +34,22 @@ class Attribution:
     through_risk: Vector  # (assets,) because views also lower uncertainty
 
 
-def attribute(allocation: Allocation, shares: Matrix) -> Attribution:
-    """`shares` (assets, views) adds up to posterior minus prior."""
+def attribute(allocation: Allocation, shares: Matrix, mean_only: Problem) -> Attribution:
+    """`shares` (assets, views) adds up to posterior minus prior.
+
+    `mean_only` is the problem with the posterior mean, but with risk as it is without views.
+    """
     problem, weights = allocation.search.problem, allocation.weights
+    if not shares.shape[1] and mean_only.risk is problem.risk:
+        return Attribution(weights, shares, np.zeros(len(weights)))
+    baseline = replace(mean_only, risk=problem.risk, mandate=problem.mandate)
+    if mean_only.risk is not problem.risk:
+        with suppress(InputError):  # the limits may hold only under the views' own risk
+            baseline = optimal_allocation(mean_only, allocation).search.problem
+    search = Search(baseline, allocation.optimum)
+    top = search.run()
     if not problem.objective.uses_mean or not shares.shape[1]:
-        return Attribution(weights, np.zeros(shares.shape), np.zeros(len(weights)))
-    search, top = allocation.search, allocation.optimum
-    if top.solution.program.root is not None:
-        search = Search(replace(problem, root=None), top)
-        top = search.run()
+        return Attribution(top.weights, np.zeros(shares.shape), weights - top.weights)
     moved = shares.sum(axis=1)
     drivers = np.array([search.reward - moved, moved, search.benchmark_pull])
     (floor, ceiling), aversion = search.tolerance_range, problem.objective.risk_aversion

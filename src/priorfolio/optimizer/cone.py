@@ -142,7 +142,7 @@ def solve_generally(program: Program) -> Point:
     if program.root is None or not isinstance(program.risk, LowRankCovariance):
         return _solve_convex(program)
     # Subtracting the root would make a factor model dense, so it is linearised until it settles.
-    weights = np.zeros(len(program.linear))
+    weights: Vector = np.zeros(len(program.linear))
     for _ in range(50):
         linear = program.linear + program.root @ (weights @ program.root)
         point = _solve_convex(replace(program, linear=linear, root=None))

@@ -36,7 +36,7 @@ def proximal_step(program: Program, centre: Point, damping: float) -> Point:
     source, multipliers = centre.weights, centre.multipliers
     offer = linear - common(source) - region.row_pull(multipliers)
     weights = _respond(region, offer, diagonal, program.kinks(multipliers))
-    for _ in range(_MOST_STEPS):
+    for attempt in range(_MOST_STEPS):
         point = Point(weights, multipliers)
         lag = common(source - weights)
         free = (~region.at_knot(weights)).nonzero()[0]
@@ -45,10 +45,12 @@ def proximal_step(program: Program, centre: Point, damping: float) -> Point:
             raise Stalled
         above = [weights > anchor for anchor in region.anchors]
         pull = offer + lag - diagonal * weights
-        target, met = face_step(program, point, pull, free, above, solve)
+        values = region.row_values(weights)
+        # While even the budget is far off, pricing the bands would be wasted work.
+        rough = attempt < 2 and bool((region.fixed & (abs(values - region.row_upper) > 0.05)).any())
+        target, met = face_step(program, point, pull, free, above, solve, rough)
         step, reprice = target.weights - source, target.multipliers - multipliers
         pushed = common(step)
-        values = region.row_values(weights)
         before, after = _support(region, np.array([multipliers, target.multipliers]), values)
         shift = -pushed - region.row_pull(reprice)
         line = _Line(program, diagonal, point, values, offer, shift, reprice, float(step @ pushed))
@@ -58,7 +60,7 @@ def proximal_step(program: Program, centre: Point, damping: float) -> Point:
         length, weights = line.search(first_slope)
         source, offer = source + length * step, offer + length * shift
         multipliers = multipliers + length * reprice if length < 1 else target.multipliers
-        if met and np.abs(weights - target.weights).max() < 1e-9:
+        if met and not rough and np.abs(weights - target.weights).max() < 1e-9:
             break
         if np.abs(multipliers).max(initial=0.0) > 1e9 * (program.steepness + program.curvature):
             raise Stalled  # the dual is unbounded: the limits conflict
@@ -118,7 +120,7 @@ class _Line:
         """A length up to 1 at which the slope is about zero, and the weights there."""
         needed = -first_slope
         length, (rise, weights) = 1.0, self.rise(1.0)
-        if rise <= 1.01 * needed:
+        if rise <= 1.1 * needed:
             return length, weights
         short, short_rise, long, long_rise = 0.0, 0.0, length, rise
         for attempt in range(60):
@@ -128,7 +130,7 @@ class _Line:
             elif attempt % 2:
                 length = (short * long) ** 0.5
             rise, weights = self.rise(length)
-            if 0.7 * needed <= rise <= 1.01 * needed:
+            if 0.8 * needed <= rise <= 1.1 * needed:
                 break
             if rise < needed:
                 short, short_rise = length, rise

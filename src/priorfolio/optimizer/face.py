@@ -54,11 +54,12 @@ def face_step(
     free: Indices,
     above: list[Mask],
     solve: Solve,
+    rough: bool = False,
 ) -> tuple[Point, bool]:
     """Move the `free` assets to their best weights, ignoring their knots but not the rows.
 
     Also says whether the rows could be met. If not, the multipliers are huge and point
-    toward the resting assets that must move.
+    toward the resting assets that must move. A `rough` step ignores bands that have no price.
     """
     region = program.region
     force = pull[free]
@@ -68,8 +69,9 @@ def face_step(
     rows = face_rows(region, free, above)
     multipliers, lower, upper = point.multipliers, region.row_lower, region.row_upper
     playing = None
-    if len(rows) > _FEW_ROWS:
-        playing = ((multipliers != 0) | (values <= lower) | (values >= upper)).nonzero()[0]
+    if rough or len(rows) > _FEW_ROWS:
+        broken = region.fixed if rough else (values <= lower) | (values >= upper)
+        playing = ((multipliers != 0) | broken).nonzero()[0]
         rows, values, lower, upper = rows[playing], values[playing], lower[playing], upper[playing]
         multipliers = multipliers[playing]
 

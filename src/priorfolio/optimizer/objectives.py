@@ -75,5 +75,7 @@ class Problem:
     current: Vector | None = None  # needed by costs and by limits on trading
     costs: Vector | None = None  # (assets,) per year, per unit traded
     benchmark: Vector | None = None  # where to start, and so what wins a tie
-    # Utility alone is charged for risk − root @ root.T: views remove some uncertainty.
+    # Utility alone is charged for risk + extra @ extra.T − root @ root.T: views remove some of the
+    # mean's uncertainty, and a prior's own may not be in proportion to risk.
     root: Matrix | None = None
+    extra: Matrix | None = None

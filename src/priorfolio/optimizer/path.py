@@ -39,7 +39,7 @@ class Path:
         self._up = [np.where(point.weights >= anchor, 1.0, -1.0) for anchor in region.anchors]
         self._down = [np.where(point.weights > anchor, 1.0, -1.0) for anchor in region.anchors]
         self._low, self._high = region.segment([side > 0 for side in self._up])
-        self._equal = region.row_lower == region.row_upper
+        self._equal = region.fixed
         self._side = np.where(self._equal, 1.0, np.sign(point.multipliers))
         self._unit = max(program.steepness, self.curvature)
         self._rate_noise = _NOISE * np.abs(drivers).max(axis=1)[:, None]
@@ -60,7 +60,8 @@ class Path:
     def margins(self) -> Matrix:
         """(1 + parameters, margins): each asset upward, downward, then each row likewise."""
         region, free, weights = self.region, self.free, self.weights
-        to_rise, to_fall = -self.pull, self.pull
+        to_rise: Matrix = -self.pull
+        to_fall: Matrix = self.pull
         for anchor, kink in enumerate(self._kinks()):
             to_rise = to_rise + kink * self._up[anchor]
             to_fall = to_fall - kink * self._down[anchor]
@@ -91,7 +92,8 @@ class Path:
     def projector(self) -> Matrix:
         """P such that base + basis' P basis maps a change in the linear term to the weights'."""
         coordinates = self.inverse.coordinates[self._binding]
-        return np.diag(self.inverse.signs) - coordinates.T @ self._solve_rows(coordinates)
+        held_back: Matrix = coordinates.T @ self._solve_rows(coordinates)
+        return np.diag(self.inverse.signs) - held_back
 
     def _rest(self, asset: int, downward: bool) -> None:
         self.weights[0, asset] = weight = (self._low if downward else self._high)[asset]
@@ -118,7 +120,7 @@ class Path:
 
     def _kinks(self) -> list[Matrix]:
         region = self.region
-        kinks = [np.zeros((len(self.weights), 1)) for _ in region.anchors]
+        kinks: list[Matrix] = [np.zeros((len(self.weights), 1)) for _ in region.anchors]
         if self.costs is not None:
             kinks[0][:2, 0] = self.parameters[0], 1.0
             kinks[0] = kinks[0] * self.costs
@@ -127,7 +129,7 @@ class Path:
         return kinks
 
     def _denoised(self, state: Matrix) -> Matrix:
-        return np.concatenate([state[:1], state[1:] * (np.abs(state[1:]) > self._rate_noise)])
+        return np.concatenate([state[:1], state[1:] * (np.abs(state[1:]) > 10 * self._rate_noise)])
 
     def _factorise(self) -> None:
         region, forces = self.region, self.drivers.copy()
@@ -165,12 +167,14 @@ class Path:
             rates[:] = 0.0
         missed = inverse.table[binding] @ rates.T
         missed[len(active) :] = 0.0
-        if (np.abs(missed).T > 1e-4 * self._rate_noise / self.curvature).any():
+        if (1e-4 * self._rate_noise / self.curvature < np.abs(missed).T).any():
             # Rates are differences of terms that are large where some asset has little risk.
             repriced = self._solve_rows(missed).T
             prices += repriced
             rates -= (repriced @ inverse.coordinates[binding]) @ inverse.basis * self.free
-        rates *= np.abs(rates) > 0.01 * self._rate_noise / self.curvature
+        sizes = np.abs(rates) * self.curvature
+        moving = sizes.max(axis=1, keepdims=True) > 100 * self._rate_noise
+        rates *= moving & (sizes > 0.01 * self._rate_noise)
         self.weights[1:] = rates
         self.multipliers[1:] = 0.0
         self.multipliers[1:, active] = prices[:, : len(active)]

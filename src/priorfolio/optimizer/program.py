@@ -37,6 +37,12 @@ class Region:
     anchors: tuple[Vector, ...] = ()
     capped: tuple[int, ...] = ()  # the anchor of each row past the linear ones
 
+    @cached_property
+    def fixed(self) -> Mask:
+        """(rows,) those with no room between their ends."""
+        equal: Mask = self.row_lower == self.row_upper
+        return equal
+
     def clip(self, weights: Vector) -> Vector:
         return np.minimum(np.maximum(weights, self.lower), self.upper)
 
@@ -144,5 +150,7 @@ class Program:
         if imbalance is None:
             imbalance = self.imbalance(point, self.pull(point))
         rows = region.row_error(region.row_values(weights), point.multipliers).max(initial=0.0)
-        total = np.abs(imbalance).max() / self.gradient_unit(weights) + rows / max(1.0, np.abs(weights).max())
+        total = np.abs(imbalance).max() / self.gradient_unit(weights) + rows / max(
+            1.0, np.abs(weights).max()
+        )
         return float(total) if total == total else np.inf

@@ -57,7 +57,9 @@ def compile_mandate(mandate: Mandate, size: int, cost_anchor: Vector | None = No
     if (lower > upper + 0.1 * TOLERANCE).any():
         raise Infeasible
 
-    blocks, row_lower, row_upper = [np.empty((0, size))], [np.empty(0)], [np.empty(0)]
+    blocks = [np.empty((0, size))]
+    row_lower: list[Vector] = [np.empty(0)]
+    row_upper: list[Vector] = [np.empty(0)]
     row_limits: list[tuple[Limit, Vector]] = []
     for limit in mandate.limits:
         if isinstance(limit, LinearLimit):

@@ -139,11 +139,13 @@ class Search:
         linear = appetite * self.reward
         if keep < 1:
             linear += (1 - keep) * self.benchmark_pull
-        root = None
-        if problem.root is not None and problem.objective.name == "utility":
-            root = math.sqrt(appetite * problem.objective.risk_aversion) * problem.root
+        charged = math.sqrt(appetite * problem.objective.risk_aversion)
+        root = None if problem.root is None else charged * problem.root
+        risk = problem.risk
+        if problem.extra is not None:
+            risk = risk.widened(1.0, charged * problem.extra)
         costs = 0.0 if self.costs is None else appetite * self.costs
-        return Program(self.compiled.region, problem.risk, linear, costs, root)
+        return Program(self.compiled.region, risk, linear, costs, root)
 
     def _solve(self, tolerance: float, keep: float) -> Optimum:
         program, latest = self.program(tolerance, keep), self.latest

@@ -36,14 +36,16 @@ class TurningPoints:
     def at_return(self, target: float) -> Vector:
         returns = self.returns
         if target > returns[-1] and self.ray is not None:
-            return self.weights[-1] + (target - returns[-1]) * self.ray
+            beyond: Vector = self.weights[-1] + (target - returns[-1]) * self.ray
+            return beyond
         self._check(target, returns, "returns (over cash)", "at_return")
         if target <= returns[0] or target >= returns[-1]:
             end: Vector = self.weights[0 if target <= returns[0] else -1].copy()
             return end
         after = int(np.searchsorted(returns, target))
         share = (target - returns[after - 1]) / (returns[after] - returns[after - 1])
-        return self.weights[after - 1] + share * (self.weights[after] - self.weights[after - 1])
+        between: Vector = (1 - share) * self.weights[after - 1] + share * self.weights[after]
+        return between
 
     def at_volatility(self, target: float) -> Vector:
         self._check(target, np.sqrt(self.variances), "volatilities", "at_volatility")
@@ -84,7 +86,7 @@ def _corners(start: Solution, mean: Vector) -> Iterator[Path]:
     """The path at no risk tolerance, and then at each change of face."""
     program, region = start.program, start.program.region
     path, nudges = Path(start, mean[None], np.zeros(1)), iter(_NUDGES)
-    idle = 0
+    idle, natural = 0, program.curvature / (np.abs(mean).max() or 1.0)
     while True:
         yield path
         room, rate = path.margins()
@@ -99,9 +101,9 @@ def _corners(start: Solution, mean: Vector) -> Iterator[Path]:
             path.cross(int(closing[first]))
             continue
         # Rounding has trapped or misled the path, so it starts again from a checked optimum.
-        if idle and (nudge := next(nudges, None)) is None:
+        if (nudge := next(nudges, None) if idle else 0.0) is None:
             raise Stalled
-        there = path.parameters * (1 + (nudge if idle else 0.0))
+        there = path.parameters + nudge * np.maximum(path.parameters, 1e-4 * natural)
         solution = solve_program(replace(program, linear=there * mean), path.point, warm=True)
         path, idle = Path(solution, mean[None], there), 0
 

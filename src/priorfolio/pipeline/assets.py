@@ -16,7 +16,7 @@ from priorfolio.core.universe import Universe
 
 KNOWN_COLUMNS = (
     *("market_cap", "benchmark", "shares", "weight", "price", "cost_bps"),
-    *("lot", "currency", "dividend_yield", "kind"),
+    *("lot", "currency", "dividend_yield", "kind", "expected_return"),
 )
 
 

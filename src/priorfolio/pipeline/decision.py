@@ -1,30 +1,24 @@
 """The one way from the inputs, as of a date, to the problem that the optimiser solves."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
-from priorfolio.core.arrays import Vector
-from priorfolio.core.belief import Belief, Update
-from priorfolio.core.errors import InputError, Problems, listed
-from priorfolio.core.mandate import AssetLimit, DistanceLimit, Mandate
-from priorfolio.core.units import percent
-from priorfolio.core.views import Views
+from priorfolio.core.arrays import Matrix, Vector
+from priorfolio.core.errors import Problems
+from priorfolio.core.mandate import AssetLimit, Mandate
 from priorfolio.language.limits import LimitParser
 from priorfolio.language.names import Vocabulary
 from priorfolio.optimizer.objectives import Problem
+from priorfolio.pipeline.forecast import Forecast, make_forecast
 from priorfolio.pipeline.holdings import Holdings, current_holdings
-from priorfolio.pipeline.inputs import Inputs, RawViews
+from priorfolio.pipeline.inputs import Inputs
 from priorfolio.pipeline.mandate import build_mandate, build_objective
 from priorfolio.pipeline.market import Market, observe
-from priorfolio.priors.equilibrium import equilibrium, implied_risk_aversion
-from priorfolio.views.evidence import from_matrices, from_opinions
-from priorfolio.views.ledger import Opinion
-from priorfolio.views.warnings import view_warnings
+from priorfolio.priors.bayes_stein import BayesStein
 
-DEFAULT_SHARPE = 0.4
 _COVARIANCE_FOR_WEIGHTS = {
     "benchmark": "the predictive covariance Σ + M, at risk aversion δ/(1+τ)",
     "he-litterman": "the predictive covariance Σ + M, at risk aversion δ",
@@ -36,119 +30,79 @@ _COVARIANCE_FOR_WEIGHTS = {
 class Decision:
     inputs: Inputs
     market: Market
-    vocabulary: Vocabulary
     holdings: Holdings
-    risk_aversion: float  # δ, which sized the prior
-    prior: Belief
-    opinions: list[Opinion]  # empty for raw P and q
-    views: Views
-    update: Update
+    forecast: Forecast
     problem: Problem
+    mean_only: Problem  # the same, with risk as it would be without views
     notices: tuple[str, ...]
 
 
 def frame_decision(inputs: Inputs, as_of: pd.Timestamp | None) -> Decision:
     settings, market = inputs.settings, observe(inputs, as_of)
-    vocabulary, notices = Vocabulary(market.assets.universe), list(market.notices)
-    problems = Problems()
+    notices, problems = list(market.notices), Problems()
+    risk, holdings = market.risk, Holdings()
     with problems.gather():
-        aversion = _risk_aversion(inputs, market, notices)
-        prior = equilibrium(market.risk, market.benchmark, aversion, settings.tau)
-        opinions, views = _live_views(inputs, market, vocabulary, prior, notices)
-        update = prior.condition(views)
-    holdings = Holdings()
+        forecast = make_forecast(inputs, market, notices)
+        risk = forecast.risk
     with problems.gather():
         cost_rates = market.assets.cost_rates(settings.cost)
         holdings = current_holdings(inputs, market, cost_rates)
     current = market.benchmark if holdings.weights is None else holdings.weights
     with problems.gather():
-        parser = LimitParser(vocabulary, market.risk, market.benchmark, current)
+        parser = LimitParser(Vocabulary(market.assets.universe), risk, market.benchmark, current)
         mandate = build_mandate(settings, parser, inputs.place, real_cash=bool(holdings.account))
-        # Σ + M is (1+τ)(Σ − root root'), so each convention is a scale and a root.
-        scale = 1 + settings.tau if settings.convention == "he-litterman" else 1.0
-        if not problems.errors:
-            objective = build_objective(settings, scale * aversion, mandate, inputs.place)
+        objective = build_objective(settings, math.nan, mandate, inputs.place)
     problems.raise_any()
 
-    notices += [*holdings.notices, *parser.notices, *view_warnings(views, prior)]
-    trading = any(
-        isinstance(x, DistanceLimit | AssetLimit) and x.role == "trading" for x in mandate.limits
-    )
+    notices += [*holdings.notices, *parser.notices]
+    trading = any(limit.role == "trading" for limit in mandate.limits)
     if holdings.weights is None and (trading or cost_rates.any()):
         notices.append("No holdings are given, so costs and trading count from the benchmark.")
-    root = None
-    if len(views) and settings.convention != "idzorek":
-        root = math.sqrt(settings.tau / (1 + settings.tau)) * update.posterior.uncertainty.root
-    if len(views) and settings.objective == "utility":
+    if len(forecast.evidence) and settings.objective == "utility":
         notices.append(f"The weights use {_COVARIANCE_FOR_WEIGHTS[settings.convention]}.")
-    problem = Problem(
-        mean=update.posterior.mean,
+
+    # Σ + M is (1 + s)(Σ + extra extra' − root root'), where s is τ unless returns were learnt from.
+    prior = forecast.prior
+    tau = prior.scale if isinstance(prior, BayesStein) else settings.tau
+    left = tau if forecast.learnt is prior else forecast.learnt.uncertainty.scale
+    predictive = settings.convention != "idzorek"
+    aversion = forecast.risk_aversion * (1 + tau if settings.convention == "he-litterman" else 1)
+    mean_only = Problem(
+        mean=forecast.mean,
         risk=market.risk,
-        objective=objective,
+        objective=replace(objective, risk_aversion=aversion),
         mandate=_never_buying_ended(mandate, market, holdings.weights),
         current=current,
         costs=cost_rates / settings.holding_period if cost_rates.any() else None,
         benchmark=market.benchmark,
-        root=root,
     )
+    problem = replace(mean_only, risk=risk)
+    if predictive and settings.objective == "utility":
+        uncertainty = forecast.update.posterior.uncertainty
+        common = prior.common[:, None] if isinstance(prior, BayesStein) else None
+        problem = replace(
+            problem,
+            objective=replace(objective, risk_aversion=aversion * ((1 + left) / (1 + tau))),
+            root=_carried(uncertainty.root, uncertainty.scale / (1 + left), forecast),
+            extra=_carried(common, 1 / (1 + left), forecast),
+        )
     return Decision(
         inputs=inputs,
         market=market,
-        vocabulary=vocabulary,
         holdings=holdings,
-        risk_aversion=aversion,
-        prior=prior,
-        opinions=opinions,
-        views=views,
-        update=update,
+        forecast=forecast,
         problem=problem,
+        mean_only=mean_only,
         notices=tuple(notices),
     )
 
 
-def _risk_aversion(inputs: Inputs, market: Market, notices: list[str]) -> float:
-    settings, sizes = inputs.settings, ("market_sharpe", "market_premium", "risk_aversion")
-    if len(given := [key for key in sizes if getattr(settings, key) is not None]) > 1:
-        raise InputError(
-            f"{listed(given)} each set the size of the prior.",
-            place=inputs.place(given[-1]),
-            hint="Keep one.",
-        )
-    aversion = settings.risk_aversion or implied_risk_aversion(
-        market.risk,
-        market.benchmark,
-        sharpe=settings.market_sharpe or DEFAULT_SHARPE,
-        premium=settings.market_premium,
-    )
-    variance = market.risk.variance(market.benchmark)
-    notices.append(
-        f"The prior gives the benchmark a premium of {percent(aversion * variance)} a year over "
-        f"cash, at a volatility of {percent(math.sqrt(variance))} (risk aversion {aversion:.3g})."
-    )
-    return aversion
-
-
-def _live_views(
-    inputs: Inputs, market: Market, vocabulary: Vocabulary, prior: Belief, notices: list[str]
-) -> tuple[list[Opinion], Views]:
-    given, settings = inputs.views, inputs.settings
-    if isinstance(given, RawViews):
-        labels = vocabulary.universe.labels
-        return [], from_matrices(given.picks, given.targets, given.noise, labels, prior)
-    opinions: list[Opinion] = []
-    if given is not None:
-        opinions, left_out = given.live(market.as_of, settings.half_life, vocabulary)
-        notices += left_out
-    if muted := [f'"{o.name}"' for o in opinions if o.statement.confidence == 0]:
-        notices.append(f"Held with no confidence, so not counted: {listed(muted)}.")
-        opinions = [opinion for opinion in opinions if opinion.statement.confidence != 0]
-    if (
-        opinions
-        and "tau" in settings.model_fields_set
-        and all(o.statement.sd is None for o in opinions)
-    ):
-        notices.append("tau cancels out of the posterior mean, since no view has a range.")
-    return opinions, from_opinions(opinions, vocabulary, market.benchmark, prior, market.cash_rate)
+def _carried(root: Matrix | None, scale: float, forecast: Forecast) -> Matrix | None:
+    """A root of part of the market's covariance, stretched as the views stretched that."""
+    if root is None or not root.shape[1]:
+        return None
+    root = math.sqrt(scale * forecast.inflation) * root[: len(forecast.mean)]
+    return root if forecast.pooled is None else forecast.pooled.carry(root)
 
 
 def _never_buying_ended(mandate: Mandate, market: Market, held: Vector | None) -> Mandate:

@@ -24,7 +24,7 @@ from priorfolio.drift.checks import not_positive_definite, vector, without_repai
 from priorfolio.drift.model import reversion_of
 from priorfolio.drift.structured import StructuredFilter
 from priorfolio.history.panel import layout_of
-from priorfolio.pipeline.allocate import _assets_table, _dated, _views
+from priorfolio.pipeline.arguments import assets_table, dated_table, given_views
 from priorfolio.pipeline.assets import Assets
 from priorfolio.pipeline.drift_history import read_history
 from priorfolio.pipeline.drift_views import read_timeline
@@ -99,7 +99,7 @@ def filter_drift(
         hint = f'Give the unit, like "{half_life:g}y", "{half_life:g}m" or "{half_life:g}d".'
         problem = f"{half_life:g} could be years, months or days."
         raise InputError(problem, place="half_life", hint=hint)
-    layout = layout_of(_dated(returns, "returns"))
+    layout = layout_of(dated_table(returns, "returns"))
     names = None if isinstance(returns, pd.DataFrame) else labels_of(covariance, mean)
     if names is not None and len(names) == layout.frame.shape[1]:
         layout = replace(layout, frame=layout.frame.set_axis(names, axis=1))
@@ -119,7 +119,7 @@ def filter_drift(
     )
     if Assets(table).benchmark_column() is None:
         market = replace(market, benchmark=np.zeros(len(labels)))
-    timeline = read_timeline(_views(views, None, None, None), history, market, prior, notices)
+    timeline = read_timeline(given_views(views, None, None, None), history, market, prior, notices)
     filtered = StructuredFilter(
         risk, settings.tau, reversion, clock.periods_per_year, clock.on_every_step(gaps), timeline
     )
@@ -134,7 +134,7 @@ def filter_drift(
 def _universe(columns: pd.Index, assets: Any, benchmark: Any) -> Table:
     """The assets table, or else the columns of the returns, in their order."""
     frame = pd.DataFrame(index=columns) if assets is None else assets
-    table = _assets_table(frame, labelled(benchmark), None, None)
+    table = assets_table(frame, labelled(benchmark), None, None)
     return replace(table, source="returns") if assets is None else table
 
 

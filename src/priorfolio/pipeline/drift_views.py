@@ -1,7 +1,6 @@
 """A whole ledger as a timeline: when each view begins to count, and when it stops."""
 
 import math
-from collections.abc import Hashable
 from dataclasses import replace
 from typing import Any
 
@@ -11,22 +10,19 @@ import pandas as pd
 from priorfolio.core.arrays import Vector
 from priorfolio.core.belief import Belief
 from priorfolio.core.errors import InputError, Problems
-from priorfolio.core.labels import folded
 from priorfolio.core.table import Table
-from priorfolio.core.units import years
+from priorfolio.core.units import DAYS_A_YEAR
 from priorfolio.core.views import Views
-from priorfolio.drift.clock import DAYS_A_YEAR
 from priorfolio.drift.timeline import Timeline
 from priorfolio.history.panel import counted
 from priorfolio.language.names import Vocabulary
-from priorfolio.language.views import Statement
+from priorfolio.language.statements import Withdrawal
 from priorfolio.pipeline.drift_history import FilterHistory
 from priorfolio.pipeline.inputs import RawViews
 from priorfolio.pipeline.market import Market
-from priorfolio.views.evidence import from_matrices, from_opinions
-from priorfolio.views.ledger import Ledger, Opinion, _days, _subject
-
-_AT_ONCE = 500  # views; their noise is found through a square matrix of them
+from priorfolio.views.evidence import Picker, is_plain
+from priorfolio.views.ledger import REPLACED, Ledger, Opinion, days_of
+from priorfolio.views.raw import from_matrices
 
 
 def read_timeline(
@@ -49,7 +45,7 @@ def read_timeline(
         )
         days = _dated(ledger.days, history, notices)
         opinions, days, last_days = _lives(ledger, days, clock.days[-1], vocabulary, notices)
-        views = _stated_views(opinions, vocabulary, market, prior)
+        views = Picker(vocabulary, market.benchmark, market.cash_rate).views(opinions, prior)
     risky = market.risk.diagonal > 0
     for row in np.flatnonzero(~views.picks[:, risky].any(axis=1)).tolist():
         problem = f'"{views.names[row]}" is about nothing risky.'
@@ -79,7 +75,7 @@ def _raw_days(picks: Any) -> Vector:
     if not isinstance(picks, pd.DataFrame) or picks.index.dtype.kind in "iuf":
         hint = "Give a DataFrame with one row a view, indexed by date."
         raise InputError("the picks have no dates.", place="P", hint=hint)
-    return _days(picks.index.to_series(), Table(picks, "P"))
+    return days_of(picks.index.to_series(), Table(picks, "P"))
 
 
 def _raw_views(given: RawViews, days: Vector, labels: pd.Index, prior: Belief) -> Views:
@@ -101,78 +97,32 @@ def _raw_views(given: RawViews, days: Vector, labels: pd.Index, prior: Belief) -
 def _lives(
     ledger: Ledger, days: Vector, today: float, vocabulary: Vocabulary, notices: list[str]
 ) -> tuple[list[Opinion], Vector, Vector]:
-    """The views that ever count, with the days on which each begins and has ended.
+    """The views that ever count, oldest first, with the days on which each begins and has ended."""
+    problems, kept, replaced = Problems(), [], 0
 
-    On any day between, `Ledger.live` holds that view.
-    """
-    problems, opinions = Problems(), list[Opinion]()
-    starts, ends = list[float](), list[float]()
-    # By analyst and subject: the latest day, and the position of each claim made on it.
-    latest: dict[Hashable, tuple[float, dict[Hashable, int]]] = {}
-    read: dict[tuple[str, str], tuple[Statement, Hashable, float]] = {}
-    order, replaced = days.argsort(kind="stable"), 0
-    for row, day in zip(order.tolist(), days[order].tolist(), strict=True):
-        if day > today or len(problems.errors) > 100:
-            break
-        try:
-            if (words := (ledger.texts[row], ledger.confidences[row])) not in read:
-                said = ledger._statement(row, vocabulary)
-                read[words] = said, *_subject(said)
-            horizon = ledger.horizons[row]
-            span = years(horizon, place=ledger.place(row)) if horizon else math.inf
-        except InputError as error:
-            problems.add(error)
+    def on_error(row: int, error: InputError) -> None:
+        problems.add(error)
+        if len(problems.errors) > 100:
+            problems.raise_any()
+
+    for life in ledger.lives((days <= today).nonzero()[0], days, vocabulary, on_error):
+        opinion = life.opinion
+        if isinstance(opinion.statement, Withdrawal) or opinion.confidence == 0:
             continue
-        said, subject, direction = read[words]
-        whose, end = (folded(ledger.analysts[row]), subject), day + span * DAYS_A_YEAR - 1e-9
-        since, claims = latest.get(whose, (day, {}))
-        if since < day:
-            for earlier in claims.values():
-                replaced += ends[earlier] > day
-                ends[earlier] = min(ends[earlier], day)
-            claims = {}
-        latest[whose] = day, claims
-        claim = direction * said.margin, said.loser is None, said.sd, said.confidence
-        if claim in claims:
-            ends[claims[claim]] = max(ends[claims[claim]], end)
-        elif said.confidence != 0:
-            claims[claim] = len(opinions)
-            opinions.append(
-                Opinion(ledger.name(row), ledger.analysts[row], ledger.place(row), said, 0.0, 1.0)
-            )
-            starts.append(day)
-            ends.append(end)
+        if not is_plain(opinion):
+            hint = 'Give a value, like "A beats B by 2%", or use allocate with learn_from_returns.'
+            problem = f'the filter cannot follow a view like "{opinion.name}".'
+            on_error(opinion.row, InputError(problem, place=opinion.place, hint=hint))
+        expiry = opinion.day + (opinion.horizon or math.inf) * DAYS_A_YEAR - 1e-9
+        replaced += life.fate == REPLACED and life.last_day < expiry
+        if life.last_day > opinion.day:
+            kept.append((opinion.day, opinion.row, min(expiry, life.last_day), opinion))
     problems.raise_any()
     if replaced:
         notices.append(
             f"views: {counted(replaced, 'view')} counted only until the same analyst's next on "
             "the same thing. Views with no name are all one analyst's."
         )
-    return opinions, np.array(starts), np.array(ends)
-
-
-def _stated_views(
-    opinions: list[Opinion], vocabulary: Vocabulary, market: Market, prior: Belief
-) -> Views:
-    for opinion in () if market.benchmark.any() else opinions:
-        said = opinion.statement
-        if any(holding == "benchmark" for holding, _ in (*said.winner, *(said.loser or ()))):
-            problem = f'"{opinion.name}" names the benchmark, but none is given.'
-            raise InputError(problem, place=opinion.place, hint="Pass benchmark=.")
-    parts = [
-        from_opinions(
-            opinions[first : first + _AT_ONCE],
-            vocabulary,
-            market.benchmark,
-            prior,
-            market.cash_rate,
-        )
-        for first in range(0, len(opinions) or 1, _AT_ONCE)
-    ]
-    return Views(
-        np.vstack([part.picks for part in parts]),
-        np.concatenate([part.targets for part in parts]),
-        np.concatenate([part.noise for part in parts]),
-        [opinion.name for opinion in opinions],
-        [opinion.place for opinion in opinions],
-    )
+    kept.sort()
+    starts, ends = (np.array([entry[column] for entry in kept]) for column in (0, 2))
+    return [entry[3] for entry in kept], starts, ends

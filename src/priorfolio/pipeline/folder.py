@@ -5,19 +5,21 @@ import re
 import tomllib
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Annotated, Any, Literal, TypeVar
+from typing import Annotated, Any, Literal
 
 import pandas as pd
 from pydantic import BeforeValidator
 
 from priorfolio.core.errors import InputError, Problems, did_you_mean
-from priorfolio.files.assets import load_assets
+from priorfolio.core.table import Table
+from priorfolio.files.assets import load_assets, load_by_asset
 from priorfolio.files.covariance import load_covariance
 from priorfolio.files.delimited import decoded
-from priorfolio.files.holdings import load_holdings
+from priorfolio.files.holdings import Holdings, load_holdings
 from priorfolio.files.market import load_caps, load_fx, load_prices, load_rates, load_returns
 from priorfolio.files.options import ReadOptions
 from priorfolio.files.views import load_views
+from priorfolio.pipeline.factor_data import vendor_model
 from priorfolio.pipeline.inputs import Inputs, only_source
 from priorfolio.pipeline.result import Result, decide
 from priorfolio.pipeline.settings import (
@@ -32,7 +34,21 @@ from priorfolio.pipeline.settings import (
 from priorfolio.views.ledger import Ledger
 
 SETTINGS_FILE = "portfolio.toml"
-T = TypeVar("T")
+_LOADERS: dict[str, Callable[[Path, ReadOptions], Table | Holdings]] = {
+    "assets": load_assets,
+    "prices": load_prices,
+    "returns": load_returns,
+    "covariance": load_covariance,
+    "loadings": load_by_asset,
+    "factor_covariance": load_covariance,
+    "specific_risk": load_by_asset,
+    "factor_returns": load_returns,
+    "views": load_views,
+    "caps": load_caps,
+    "fx": load_fx,
+    "holdings": load_holdings,
+    "cash_rate": load_rates,
+}
 
 
 class _Spelling(Section):
@@ -53,6 +69,10 @@ class _Files(_Spelling):
     prices: File = None
     returns: File = None
     covariance: File = None
+    loadings: File = None
+    factor_covariance: File = None
+    specific_risk: File = None
+    factor_returns: File = None
     views: File = None
     caps: File = None
     fx: File = None
@@ -87,65 +107,98 @@ def settings_path(folder: Path) -> Path:
 
 
 def load_folder(folder: Path) -> Inputs:
-    """Raises the problems of every file at once."""
-    path, problems = settings_path(folder), Problems()
-    text, document = _read_toml(path)
-    place = _places(path.name, text)
-    values = _flattened(document, place, problems)
-    rate = values.get("cash_rate")
-    rate_is_file = isinstance(rate, dict) or bool(re.search(r"\.[A-Za-z]{2,}$", str(rate)))
-    named = [key for key in _Files.model_fields if key != "cash_rate" or rate_is_file]
-    files = _Files()
-    with problems.gather():
-        files = validated(_Files, {key: values.pop(key) for key in named if key in values}, place)
-        kind = only_source(dict(files), path.name)
-        if files.assets is None:
-            hint = 'Add assets = "assets.csv" under [data].'
-            raise InputError("no file of assets is named.", place=path.name, hint=hint)
-    with problems.gather():
-        settings = validated(Settings, values, place)
-    paths, notices = [path], []
+    return FolderReader(folder).inputs()
 
-    def load(key: str, loader: Callable[[Path, ReadOptions], T]) -> T | None:
-        if entry := getattr(files, key):
-            paths.append(path.parent / entry.file)
-            spelling = {k: getattr(entry, k) or getattr(files, k) for k in _Spelling.model_fields}
-            with problems.gather():
-                if not paths[-1].exists():
-                    nearby = [found.name for found in paths[-1].parent.glob("*")]
-                    hint = did_you_mean(paths[-1].name, nearby)
-                    raise InputError(f'there is no "{entry.file}".', place=place(key), hint=hint)
-                loaded = loader(paths[-1], ReadOptions(sheet=entry.sheet, **spelling))
-                table: Any = getattr(loaded, "table", loaded)
-                notices.extend(table.notices)
-                return loaded
-        return None
 
-    history = load("prices", load_prices) or load("returns", load_returns)
-    covariance, assets = load("covariance", load_covariance), load("assets", load_assets)
-    caps, fx, rates = load("caps", load_caps), load("fx", load_fx), load("cash_rate", load_rates)
-    holdings, views, ledger = load("holdings", load_holdings), load("views", load_views), None
-    with problems.gather():
-        ledger = views and Ledger.of_table(views)
-    problems.raise_any()
-    assert assets is not None
-    return Inputs(
-        settings=settings,
-        assets=assets,
-        kind=kind,
-        history=history,
-        covariance=covariance and covariance.frame,
-        covariance_source=covariance.source if covariance else "",
-        caps=caps,
-        fx=fx,
-        cash_rates=rates,
-        holdings=holdings and holdings.table,
-        holdings_cash=holdings.cash if holdings else None,
-        views=ledger,
-        place=place,
-        paths=tuple(paths),
-        notices=tuple(notices),
-    )
+class FolderReader:
+    """Reads all that it can, so that the problems of every file are found at once."""
+
+    def __init__(self, folder: Path) -> None:
+        self.path, self.problems = settings_path(folder), Problems()
+        text, document = _read_toml(self.path)
+        self.place = _places(self.path.name, text)
+        self.paths, self.notices = [self.path], list[str]()
+        self.tables: dict[str, Table] = {}
+        self.settings = Settings()
+        self.ledger: Ledger | None = None
+        self.held_cash: float | None = None
+
+        values = _flattened(document, self.place, self.problems)
+        rate = values.get("cash_rate")
+        rate_is_file = isinstance(rate, dict) or bool(re.search(r"\.[A-Za-z]{2,}$", str(rate)))
+        named = [key for key in _Files.model_fields if key != "cash_rate" or rate_is_file]
+        entries = {key: values.pop(key) for key in named if key in values}
+        with self.problems.gather():
+            self.settings = validated(Settings, values, self.place)
+        with self.problems.gather():
+            self._read_files(validated(_Files, entries, self.place))
+
+    def _read_files(self, files: _Files) -> None:
+        for key in _LOADERS:
+            if entry := getattr(files, key):
+                spelling = {
+                    k: getattr(entry, k) or getattr(files, k) for k in _Spelling.model_fields
+                }
+                with self.problems.gather():
+                    self._read(key, entry.file, ReadOptions(sheet=entry.sheet, **spelling))
+        with self.problems.gather():
+            self.kind = only_source(
+                dict(files) | {"covariance": files.covariance or files.loadings}, self.path.name
+            )
+        for key, needed, present in (
+            ("assets", True, files.assets),
+            ("specific_risk", files.loadings, files.specific_risk),
+            ("loadings", files.specific_risk or files.factor_covariance, files.loadings),
+        ):
+            if needed and not present:
+                hint = f'Add {key} = "{key}.csv" under [data].'
+                self.problems.add(InputError(f"{key} is missing.", place=self.path.name, hint=hint))
+        if files.covariance and files.loadings:
+            raise InputError(
+                "covariance is given too.", place=self.place("loadings"), hint="Keep one."
+            )
+
+    def _read(self, key: str, name: str, options: ReadOptions) -> None:
+        path = self.path.parent / name
+        if not os.path.exists(path):  # noqa: PTH110  # unlike Path.exists, it takes any name
+            hint = did_you_mean(path.name, [found.name for found in self.path.parent.glob("*")])
+            raise InputError(f'there is no "{name}".', place=self.place(key), hint=hint)
+        self.paths.append(path)
+        table = _LOADERS[key](path, options)
+        if isinstance(table, Holdings):
+            self.held_cash, table = table.cash, table.table
+        self.tables[key] = table
+        self.notices += table.notices
+        if key == "views":
+            self.ledger = Ledger.of_table(table)
+
+    def inputs(self) -> Inputs:
+        self.problems.raise_any()
+        tables = self.tables
+        assumed = tables.get("covariance") or tables.get("loadings")
+        covariance: Any = assumed and assumed.frame
+        if "loadings" in tables:
+            covariance = vendor_model(
+                tables["loadings"], tables.get("factor_covariance"), tables["specific_risk"]
+            )
+        return Inputs(
+            settings=self.settings,
+            assets=tables["assets"],
+            kind=self.kind,
+            history=tables.get("prices") or tables.get("returns"),
+            covariance=covariance,
+            covariance_source=assumed.source if assumed else "",
+            factor_returns=tables.get("factor_returns"),
+            caps=tables.get("caps"),
+            fx=tables.get("fx"),
+            cash_rates=tables.get("cash_rate"),
+            holdings=tables.get("holdings"),
+            holdings_cash=self.held_cash,
+            views=self.ledger,
+            place=self.place,
+            paths=tuple(self.paths),
+            notices=tuple(self.notices),
+        )
 
 
 def _read_toml(path: Path) -> tuple[str, dict[str, Any]]:

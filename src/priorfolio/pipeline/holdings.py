@@ -12,6 +12,7 @@ from priorfolio.core.units import percent
 from priorfolio.pipeline.assets import Assets
 from priorfolio.pipeline.inputs import Inputs
 from priorfolio.pipeline.market import Market
+from priorfolio.pipeline.settings import LimitSettings
 from priorfolio.trading.account import Account
 
 _ROUNDED_WEIGHTS = 0.005  # typed weights miss 100% by about this
@@ -43,12 +44,13 @@ def current_holdings(inputs: Inputs, market: Market, cost_rates: Vector) -> Hold
     if held.has("weight"):
         if cash or flow:
             raise InputError(
-                "an amount of money cannot be set against weights, as the account's value is unknown.",
+                "money cannot be set against weights, as the account's value is unknown.",
                 place=inputs.place("cash" if cash else "deposit" if flow > 0 else "withdrawal"),
-                hint='Give the shares held instead of weights. To keep cash, use a limit: "cash >= 2%".',
+                hint='Give the shares held instead. To keep cash, use a limit: "cash >= 2%".',
             )
         weights = np.nan_to_num(held.numbers("weight"))
-        return Holdings(weights, notices=tuple(check_weights(weights, held.table.source)))
+        found = check_weights(weights, held.table.source, settings)
+        return Holdings(weights, notices=tuple(found))
     if not held.has("shares") and not cash and not flow:
         return Holdings()
 
@@ -69,14 +71,18 @@ def current_holdings(inputs: Inputs, market: Market, cost_rates: Vector) -> Hold
     return Holdings(account.weights, account, tuple(notices))
 
 
-def check_weights(weights: Vector, place: str) -> list[str]:
-    """Refuse percentages that lost their sign; returns notices."""
+def check_weights(weights: Vector, place: str, settings: LimitSettings) -> list[str]:
+    """Refuse weights above 100% unless the mandate could have borrowed; returns notices."""
     total = float(weights.sum())
-    if total > 10:
+    on_cash = any(
+        "cash" in text.lower() or "net exposure" in text.lower() for text in settings.limits
+    )
+    may_borrow = on_cash or not (settings.long_only or settings.fully_invested)
+    if total > (10 if may_borrow else 1 + _ROUNDED_WEIGHTS):
         raise InputError(
             f"the weights held add up to {percent(total)}.",
             place=place,
-            hint='Write 12% as "12%" or 0.12.',
+            hint='Write 12% as "12%" or 0.12. If the book borrows, add a limit: "cash >= -30%".',
         )
     if abs(total - 1) <= _ROUNDED_WEIGHTS:
         return []
@@ -98,7 +104,7 @@ def _in_universe(holdings: Table, assets: Assets) -> Assets:
         names = frame.index[outside]
         hint = (
             f"A holding is never valued at zero. Add it to {assets.table.source} (with a benchmark "
-            'weight of 0, and "do not trade" to keep it), or remove it here to manage only the rest.'
+            'weight of 0, and "do not trade" to keep it), or remove it here to manage the rest.'
         )
         raise InputError(
             f"held, but not in {assets.table.source}: {listed(names)}.",

@@ -26,6 +26,7 @@ class Inputs:
     history: Table | None = None
     covariance: Any = None  # a DataFrame, an array or a FactorCovariance
     covariance_source: str = "covariance"
+    factor_returns: Table | None = None
     caps: Table | None = None
     fx: Table | None = None
     cash_rates: Table | None = None

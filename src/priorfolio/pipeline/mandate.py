@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -30,11 +31,11 @@ def build_mandate(
             stated += parser.parse(text, place(text))
     problems.raise_any()
 
-    size, standing = len(universe), []
+    size, standing = len(universe), list[Limit]()
     if settings.long_only:
-        ends = {"lower": np.zeros(size), "upper": np.full(size, np.inf)}
+        ends: dict[str, Any] = {"lower": np.zeros(size), "upper": np.full(size, np.inf)}
         standing.append(
-            AssetLimit(text="long only", labels=universe.keys, assets=np.arange(size), **ends)
+            AssetLimit(text="long only", labels=universe.labels, assets=np.arange(size), **ends)
         )
         if shorts := [f'"{limit.text}"' for limit in stated if _asks_for_shorts(limit)]:
             parser.notices.append(

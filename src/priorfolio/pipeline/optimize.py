@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from priorfolio.core.arrays import Vector
 from priorfolio.core.errors import InputError
 from priorfolio.core.factor_model import as_operator, labels_of
 from priorfolio.core.labels import align, labelled, mismatch, numbers, positions
@@ -43,7 +44,7 @@ def optimize(
     assets
         Indexed by asset, with the groups and attributes that limits name.
     benchmark, current
-        Weights by asset. The benchmark is normalised, and stands in for `current` if that is absent.
+        Weights by asset. The benchmark is normalised, and stands in for an absent `current`.
     cost
         Of the value traded: one rate (0.001 or "10bp"), or one for each asset.
     start
@@ -101,14 +102,14 @@ def frame_problem(
     elif assets.has("weight"):
         current = np.nan_to_num(assets.numbers("weight"))
     if current is not None:
-        notices += check_weights(current, "current")
+        notices += check_weights(current, "current", settings)
     held = benchmark if current is None else current
 
-    rates = settings.cost
+    rates: Vector | float | None = settings.cost
     if not one_cost:
-        rates = align(cost, labels, "cost")
+        rates = each = align(cost, labels, "cost")
         hint = "Give decimals of the value traded: 0.001 is 10bp."
-        assets.refuse((rates < 0) | (rates > 0.2), "the cost is not from 0 to 20% for", hint)
+        assets.refuse((each < 0) | (each > 0.2), "the cost is not from 0 to 20% for", hint)
     costs = assets.cost_rates(rates) / settings.holding_period
     parser = LimitParser(Vocabulary(universe), risk, benchmark, held)
     mandate = build_mandate(settings, parser, keyword_place)

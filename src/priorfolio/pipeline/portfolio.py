@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from priorfolio.core.arrays import Vector
-from priorfolio.optimizer.allocation import Allocation
+from priorfolio.optimizer.allocation import Allocation, ShadowPrice
 from priorfolio.optimizer.objectives import Problem
 
 
@@ -87,9 +87,14 @@ class OptimalPortfolio(Portfolio):
         return notices
 
     @cached_property
+    def binding_limits(self) -> tuple[ShadowPrice, ...]:
+        """Dearest first, each with the assets or groups that rest on it."""
+        return self.allocation.shadow_prices
+
+    @cached_property
     def shadow_prices(self) -> "pd.Series[float]":
         """By binding limit: return per year gained for each unit (1.00) that it is loosened."""
-        prices = {found.limit: found.price for found in self.allocation.shadow_prices}
+        prices = {found.limit: found.price for found in self.binding_limits}
         return pd.Series(prices, name="shadow_price", dtype=float)
 
     @property

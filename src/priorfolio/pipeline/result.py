@@ -1,6 +1,6 @@
 """The answer to the main job."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -11,16 +11,20 @@ from priorfolio.core.errors import listed
 from priorfolio.core.factor_model import FactorCovariance
 from priorfolio.core.mandate import Breach
 from priorfolio.core.units import percent
-from priorfolio.optimizer.allocation import optimal_allocation
+from priorfolio.optimizer.allocation import ShadowPrice, optimal_allocation
 from priorfolio.optimizer.attribution import attribute
+from priorfolio.optimizer.resampling import Resampled
 from priorfolio.pipeline.decision import Decision, frame_decision
 from priorfolio.pipeline.inputs import Inputs
 from priorfolio.pipeline.portfolio import OptimalPortfolio
+from priorfolio.pipeline.resample import resample_decision
+from priorfolio.pipeline.view_table import view_table
 from priorfolio.trading.plan import TradePlan, plan_trades
-from priorfolio.views.evidence import echo
+from priorfolio.views.diagnostics import Conflict, diagnose
 
 RISK_CAUSE = "views' effect on risk"
 REBALANCING_CAUSE = "rebalancing"
+RESAMPLING_CAUSE = "resampling"
 UNEXPLAINED_CAUSE = "unexplained"
 _ADDS_UP = 1e-8
 _LEVEL_SHIFT = 0.05  # of the benchmark's premium: enough to move beta by a few hundredths
@@ -34,6 +38,7 @@ class Result(OptimalPortfolio):
     """
 
     decision: Decision
+    resampled: Resampled | None = None
 
     @property
     def as_of(self) -> pd.Timestamp | None:
@@ -42,7 +47,7 @@ class Result(OptimalPortfolio):
     @property
     def risk_aversion(self) -> float:
         """δ, which sized the prior."""
-        return self.decision.risk_aversion
+        return self.decision.forecast.risk_aversion
 
     @property
     def benchmark(self) -> "pd.Series[float]":
@@ -56,7 +61,7 @@ class Result(OptimalPortfolio):
 
     @property
     def prior(self) -> "pd.Series[float]":
-        return self._series(self.decision.prior.mean, "prior")
+        return self._series(self.decision.forecast.prior.mean[: len(self.labels)], "prior")
 
     @property
     def posterior(self) -> "pd.Series[float]":
@@ -65,8 +70,9 @@ class Result(OptimalPortfolio):
     @property
     def posterior_sd(self) -> "pd.Series[float]":
         """The uncertainty of each expected return, not the volatility of returns."""
-        variances = self.decision.update.posterior.uncertainty.diagonal
-        return self._series(np.sqrt(variances), "posterior_sd")
+        forecast = self.decision.forecast
+        variances = forecast.inflation * forecast.update.posterior.uncertainty.diagonal
+        return self._series(np.sqrt(variances[: len(self.labels)]), "posterior_sd")
 
     @property
     def covariance(self) -> pd.DataFrame | FactorCovariance:
@@ -79,50 +85,64 @@ class Result(OptimalPortfolio):
     @property
     def predictive_covariance(self) -> pd.DataFrame:
         """Σ + M, where M is the uncertainty of the posterior. Always assets × assets."""
-        matrix = self.problem.risk.dense() + self.decision.update.posterior.uncertainty.dense()
+        forecast, size = self.decision.forecast, len(self.labels)
+        doubt = forecast.inflation * forecast.update.posterior.uncertainty.dense()[:size, :size]
+        matrix = self.problem.risk.dense() + doubt
         return pd.DataFrame((matrix + matrix.T) / 2, index=self.labels, columns=self.labels)
+
+    @property
+    def weight_intervals(self) -> pd.DataFrame | None:
+        """With `resamples`, the 5th and 95th percentiles of each weight."""
+        if self.resampled is None:
+            return None
+        ends = {"weight_low": self.resampled.low, "weight_high": self.resampled.high}
+        return pd.DataFrame(ends, index=self.labels)
+
+    @cached_property
+    def conflict(self) -> Conflict:
+        """How far the views that give a value are at odds with the prior and each other."""
+        forecast = self.decision.forecast
+        found = diagnose(forecast.plain_update, forecast.plain)
+        if not forecast.orders:
+            return found
+        return replace(found, divergence=diagnose(forecast.update, forecast.evidence).divergence)
 
     @cached_property
     def views(self) -> pd.DataFrame:
         """Each view that counts: as understood, and what prior and posterior say of the same."""
         decision = self.decision
-        views, benchmark = decision.views, decision.market.benchmark
-        variances = decision.prior.pick_covariances(views.picks)[1].diagonal()
-        total = variances + (views.noise if views.noise.ndim == 1 else views.noise.diagonal())
-        said = [echo(o.statement, decision.vocabulary, benchmark) for o in decision.opinions]
-        columns = {
-            "understood": said or list(views.names),
-            "confidence": np.divide(variances, total, out=np.ones(len(total)), where=total > 0),
-            "remaining": np.broadcast_to(views.freshness, len(views)),
-            "prior": views.picks @ decision.prior.mean,
-            "view": views.targets,
-            "posterior": views.picks @ self.problem.mean,
-        }
-        return pd.DataFrame(columns, index=pd.Index(views.names, name="name"))
+        return view_table(decision.forecast, decision.market.benchmark, self.conflict.surprises)
 
     @cached_property
     def posterior_attribution(self) -> pd.DataFrame:
         """Assets by views: posterior minus prior, split by view."""
-        names = list(self.decision.views.names)
-        return pd.DataFrame(self.decision.update.shares, index=self.labels, columns=names)
+        names, shares = self.decision.forecast.shares
+        return pd.DataFrame(shares, index=self.labels, columns=names)
 
     @cached_property
     def attribution(self) -> pd.DataFrame:
         """Assets by causes: weights minus current, split by view, risk and rebalancing."""
-        parts = attribute(self.allocation, self.decision.update.shares)
-        rebalancing = parts.without_views - self.current.to_numpy()
-        table = np.column_stack([parts.by_view, parts.through_risk, rebalancing])
-        causes = [*self.decision.views.names, RISK_CAUSE, REBALANCING_CAUSE]
-        left = self.vector - self.current.to_numpy() - table.sum(axis=1)
+        (names, shares), current = self.decision.forecast.shares, self.current.to_numpy()
+        parts = attribute(self.allocation, shares, self.decision.mean_only)
+        others = {RISK_CAUSE: parts.through_risk, REBALANCING_CAUSE: parts.without_views - current}
+        if self.resampled is not None:
+            others[RESAMPLING_CAUSE] = self.vector - self.allocation.weights
+        left = self.vector - current - parts.by_view.sum(axis=1) - sum(others.values())
         if np.abs(left).max() > _ADDS_UP:
-            table, causes = np.column_stack([table, left]), [*causes, UNEXPLAINED_CAUSE]
-        return pd.DataFrame(table, index=self.labels, columns=causes, copy=False)
+            others[UNEXPLAINED_CAUSE] = left
+        table = np.column_stack([parts.by_view, *others.values()])
+        return pd.DataFrame(table, self.labels, [*names, *others], copy=False)
+
+    @cached_property
+    def binding_limits(self) -> tuple[ShadowPrice, ...]:
+        """None bind an average of portfolios in the way that they bind one optimum."""
+        return () if self.resampled else self.allocation.shadow_prices
 
     @cached_property
     def plan(self) -> TradePlan | None:
         """The orders as arrays; None unless shares or cash were given."""
         account, problem = self.decision.holdings.account, self.problem
-        return account and plan_trades(account, self.vector, problem.mandate, problem.risk)
+        return plan_trades(account, self.vector, problem.mandate, problem.risk) if account else None
 
     @cached_property
     def trades(self) -> pd.DataFrame:
@@ -133,7 +153,8 @@ class Result(OptimalPortfolio):
             return pd.DataFrame(columns=["asset", *names]).astype(dict.fromkeys(names, float))
         table = np.column_stack([plan.shares, account.prices, plan.values, plan.costs])
         rows = sorted(
-            plan.shares.nonzero()[0], key=lambda a: (plan.shares[a] > 0, str(account.names[a]))
+            plan.shares.nonzero()[0].tolist(),
+            key=lambda a: (plan.shares[a] > 0, str(account.names[a])),
         )
         frame = pd.DataFrame(table[rows], columns=names)
         frame.insert(0, "asset", self.labels[rows])
@@ -159,29 +180,30 @@ class Result(OptimalPortfolio):
     def _level_notice(self) -> list[str]:
         decision, beta = self.decision, self.beta
         benchmark = decision.market.benchmark
-        before, after = benchmark @ decision.prior.mean, benchmark @ self.problem.mean
+        before, after = float(benchmark @ self.prior), float(benchmark @ self.problem.mean)
         if (
             beta is None
-            or abs(after - before) <= _LEVEL_SHIFT * before
+            or abs(after - before) <= _LEVEL_SHIFT * abs(before)
             or not decision.inputs.settings.fully_invested
             or not self.problem.objective.uses_mean
-            or any("beta" in limit.labels[:1] for limit in self.problem.mandate.limits)
+            or any(limit.labels[0] == "beta" for limit in self.problem.mandate.limits)
         ):
             return []
+        moves, toward = ("raise", "high") if after > before else ("lower", "low")
         return [
-            f"The views {'raise' if after > before else 'lower'} the expected return of the market "
-            f"as a whole, from {percent(before)} to {percent(after)} over cash. A fully invested "
-            f"book answers by moving toward {'high' if after > before else 'low'}-beta assets, even "
-            f"ones that no view names; its beta is {beta:.2f}. To stop that, add the limit "
-            '"beta between 0.98 and 1.02".'
+            f"The views {moves} the expected return of the market as a whole, from "
+            f"{percent(before)} to {percent(after)} over cash. A fully invested book answers by "
+            f"moving toward {toward}-beta assets, even ones that no view names; its beta is "
+            f'{beta:.2f}. To stop that, add the limit "beta between 0.98 and 1.02".'
         ]
 
 
 def decide(inputs: Inputs, as_of: pd.Timestamp | None) -> Result:
     """The inputs, as of a date, to an allocation. Every interface comes through here."""
     decision = frame_decision(inputs, as_of)
-    allocation = optimal_allocation(decision.problem)
-    labels = decision.market.assets.universe.labels
+    allocation, notices = optimal_allocation(decision.problem), list(decision.notices)
+    resampled = resample_decision(decision, allocation, notices)
+    labels, weights = decision.market.assets.universe.labels, (resampled or allocation).weights
     return Result(
-        labels, decision.problem, allocation.weights, allocation, decision.notices, decision
+        labels, decision.problem, weights, allocation, tuple(notices), decision, resampled
     )

@@ -4,8 +4,9 @@ import datetime
 from collections.abc import Callable, Mapping
 from typing import Annotated, Any, Literal, TypeVar
 
+import numpy as np
 import pandas as pd
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
 from priorfolio.core.errors import InputError, Problems, did_you_mean, listed
 from priorfolio.core.units import fraction, years
@@ -36,24 +37,28 @@ def _word(value: object) -> object:
     return "-".join(value.lower().replace("_", " ").split()) if isinstance(value, str) else value
 
 
-def _not_yet(value: bool) -> bool:
-    if value:
-        raise InputError("this is not supported yet.", hint="Leave it out, or set it to false.")
-    return value
-
-
 def as_date(value: object, place: str = "") -> pd.Timestamp:
     """A date object, or text with the year first."""
     try:
         day = datetime.date.fromisoformat(value.strip()[:10]) if isinstance(value, str) else value
-        if isinstance(day, datetime.date) or type(day).__name__ == "datetime64":
-            return pd.Timestamp(day).tz_localize(None).normalize()  # type: ignore[arg-type]
+        if isinstance(day, datetime.date | np.datetime64) and not pd.isna(day):
+            return pd.Timestamp(day).tz_localize(None).normalize()
     except (ValueError, AttributeError):
         pass
     hint = "Write it year first, like 2026-12-31."
     raise InputError(f'"{value}" is not a date with only one reading.', place=place, hint=hint)
 
 
+PriorName = Literal[
+    "equilibrium",
+    "equal-return",
+    "equal-sharpe",
+    "equal-treynor",
+    "multi-factor",
+    "grand-mean",
+    "bayes-stein",
+    "assumptions",
+]
 Word = BeforeValidator(_word)
 Share = Annotated[float, BeforeValidator(fraction)]
 Span = Annotated[float, BeforeValidator(years)]
@@ -85,10 +90,15 @@ class ModelSettings(Section):
     tau: Annotated[float, Field(gt=0), BeforeValidator(fraction)] = 0.05
     window: Annotated[float | None, BeforeValidator(_window)] = 5.0
     risk: Annotated[str, Word] = "auto"
-    prior: Annotated[Literal["equilibrium"], Word] = "equilibrium"
+    risk_half_life: Span | None = None
+    factor_count: Annotated[int, Field(ge=0)] | None = None
+    prior: Annotated[PriorName, Word] = "equilibrium"
+    factor_sharpe: str | dict[str, float] = "agnostic"
+    shrinkage: Annotated[float, Field(ge=0, le=1), BeforeValidator(fraction)] = 0.5
+    student_t: Annotated[float, Field(gt=2)] | None = None
     convention: Annotated[Literal["benchmark", "he-litterman", "idzorek"], Word] = "benchmark"
     half_life: Span | None = None
-    learn_from_returns: Annotated[bool, AfterValidator(_not_yet)] = False
+    learn_from_returns: bool = False
     learn_confidence: bool = True
 
 
@@ -112,6 +122,8 @@ class MandateSettings(GoalSettings):
     withdrawal: Money = 0.0
     min_trade: Money = 0.0
     fractional: bool = False
+    resamples: Annotated[int, Field(ge=2, le=10_000)] | None = None
+    seed: Annotated[int, Field(ge=0)] = 0
 
 
 class OptimizeSettings(GoalSettings):

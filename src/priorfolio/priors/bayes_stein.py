@@ -7,7 +7,7 @@ import numpy as np
 
 from priorfolio.core.arrays import Vector
 from priorfolio.core.belief import Belief
-from priorfolio.core.covariance import Covariance, DenseCovariance, LowRankCovariance
+from priorfolio.core.covariance import Covariance
 from priorfolio.core.errors import InputError
 from priorfolio.core.returns import Returns
 from priorfolio.priors.basics import believed, solve_among
@@ -55,14 +55,5 @@ def bayes_stein(
     shrinkage = (assets + 2) / (assets + 2 + years * spread)
     scale = (1 - shrinkage) / years
     common = math.sqrt(shrinkage / (years * precision)) * (past.coverage > 0)
-    belief = believed(past.shrunk(target, shrinkage), _combined(risk, scale, common), 1.0)
+    belief = believed(past.shrunk(target, shrinkage), risk.widened(scale, common[:, None]), 1.0)
     return BayesStein(belief.mean, belief.uncertainty, scale, common, shrinkage, target)
-
-
-def _combined(risk: Covariance, scale: float, common: Vector) -> Covariance:
-    if isinstance(risk, LowRankCovariance):
-        loadings = np.column_stack([math.sqrt(scale) * risk.loadings, common])
-        return LowRankCovariance(scale * risk.specific, loadings)
-    matrix = scale * risk.dense()
-    matrix += np.multiply.outer(common, common)
-    return DenseCovariance(matrix)

@@ -1,6 +1,7 @@
 """The contents of result.json and the CSV files."""
 
 import json
+import math
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
@@ -15,7 +16,8 @@ FORMAT = 1
 
 def asset_table(result: Result) -> pd.DataFrame:
     columns = (result.benchmark, result.current, result.weights)
-    return pd.concat([*columns, result.prior, result.posterior, result.posterior_sd], axis=1)
+    beliefs = result.prior, result.posterior, result.posterior_sd
+    return pd.concat([*columns, *beliefs, result.weight_intervals], axis=1)
 
 
 def run_files(result: Result) -> dict[str, Iterable[str]]:
@@ -28,6 +30,7 @@ def run_files(result: Result) -> dict[str, Iterable[str]]:
 
 def result_json(result: Result) -> Iterator[str]:
     table, trades = asset_table(result), result.trades.to_dict("records")
+    conflict = result.conflict
     for trade in trades:
         trade["asset"] = str(trade["asset"])
         trade["shares"] = int(trade["shares"]) if trade["shares"].is_integer() else trade["shares"]
@@ -46,7 +49,13 @@ def result_json(result: Result) -> Iterator[str]:
                 "gross_exposure": result.gross_exposure,
                 "risk_aversion": result.risk_aversion,
             },
-            "views": result.views.T,
+            "views": result.views.astype(object).where(result.views.notna(), None).T,
+            "conflict": {
+                "statistic": conflict.statistic,
+                "degrees": conflict.degrees,
+                "p_value": conflict.p_value,
+                "divergence": conflict.divergence if math.isfinite(conflict.divergence) else None,
+            },
             "attribution": result.attribution,
             "posterior_attribution": result.posterior_attribution,
             "shadow_prices": result.shadow_prices.to_dict(),

@@ -9,6 +9,8 @@ from rich.table import Table
 from rich.text import Text
 
 from priorfolio.core.errors import listed
+from priorfolio.core.units import DAYS_A_YEAR
+from priorfolio.pipeline.check import Findings
 from priorfolio.pipeline.frontier import Frontier
 from priorfolio.pipeline.result import Result
 from priorfolio.report.documents import asset_table
@@ -22,7 +24,7 @@ def _text(value: object, style: str = "") -> Text:
 
 
 def _share(value: float | None, sign: str = "") -> str:
-    return "" if value is None else f"{round(value, 4) + 0.0:{sign}.2%}"
+    return "" if value is None or value != value else f"{round(value, 4) + 0.0:{sign}.2%}"
 
 
 def _table(title: str, headers: Sequence[str], rows: Iterable[Sequence[object]]) -> Table:
@@ -67,9 +69,9 @@ def run_summary(result: Result) -> Iterator[RenderableType]:
     if len(result.views):
         yield _views(result)
     yield _weights(result)
-    if len(result.trades):
+    if result.cash_after is not None:
         yield _trades(result)
-    if prices := result.allocation.shadow_prices[:_MOST_ROWS]:
+    if prices := result.binding_limits[:_MOST_ROWS]:
         yield _table(
             "Binding limits, and the return a year gained by loosening each by 0.01 (1%)",
             ["<Limit", "Gain", "<Binds on"],
@@ -81,17 +83,20 @@ def run_summary(result: Result) -> Iterator[RenderableType]:
 def _views(result: Result) -> Table:
     views = result.views
     rows, cut = _largest((views["posterior"] - views["prior"]).to_numpy(), "moves")
-    analysts = [f"{o.analyst}: " if o.analyst else "" for o in result.decision.opinions]
+    conflict = result.conflict
+    tested = f". Theil's test of conflict with the prior: p = {conflict.p_value:.2g}"
     return _table(
-        f"Views, as understood{cut}",
-        ["<View", "Confidence", "Left", "Prior", "View", "Posterior"],
+        f"Views, as understood{cut}{tested if conflict.degrees else ''}",
+        ["<View", "Confidence", "Age", "Left", "Prior", "View", "Posterior"],
         (
             [
-                (analysts[row] if analysts else "") + views["understood"].iloc[row],
-                *(f"{views[column].iloc[row]:.0%}" for column in ("confidence", "remaining")),
-                *(_share(views[column].iloc[row]) for column in ("prior", "view", "posterior")),
+                f"{view['analyst']}: {view['understood']}".removeprefix(": "),
+                f"{view['confidence']:.0%}",
+                f"{view['age'] * DAYS_A_YEAR:.0f}d",
+                f"{view['remaining']:.0%}",
+                *(_share(view[column]) for column in ("prior", "view", "posterior")),
             ]
-            for row in rows
+            for view in views.iloc[rows].to_dict("records")
         ),
     )
 
@@ -102,16 +107,22 @@ def _weights(result: Result) -> Table:
     rows, cut = _largest(change, "changes")
 
     def main_cause(row: int) -> str:
-        parts = causes.to_numpy()[row]
+        parts = all_parts[row]
         largest = int((parts * np.sign(change[row])).argmax())
         moved = abs(change[row]) >= 5e-5
         return f"{causes.columns[largest]} ({_share(parts[largest], '+')})" if moved else ""
 
     shown = ["prior", "posterior", "benchmark", "current", "weight"]
+    shown += [column for column in ("weight_low", "weight_high") if column in table]
+    figures, all_parts = table[shown].to_numpy(), causes.to_numpy()
     return _table(
         f"Weights{cut}",
-        ["<Asset", *map(str.capitalize, shown), "<Main cause of the change"],
-        ([table.index[row], *map(_share, table[shown].iloc[row]), main_cause(row)] for row in rows),
+        [
+            "<Asset",
+            *(name.replace("weight_", "").capitalize() for name in shown),
+            "<Main cause of the change",
+        ],
+        ([table.index[row], *map(_share, figures[row]), main_cause(row)] for row in rows),
     )
 
 
@@ -119,7 +130,8 @@ def _trades(result: Result) -> Table:
     trades = result.trades
     rows, cut = _largest(trades["value"].to_numpy(), "orders")
     return _table(
-        f"Trades, costing {trades['cost'].sum():,.2f} and leaving {result.cash_after:,.2f} in cash{cut}",
+        f"Trades, costing {trades['cost'].sum():,.2f} and leaving "
+        f"{result.cash_after:,.2f} in cash{cut}",
         ["<Asset", "Shares", "Price", "Value", "Cost"],
         (
             [asset, f"{shares:+,.10g}", f"{price:,.2f}", f"{value:+,.2f}", f"{cost:,.2f}"]
@@ -145,7 +157,7 @@ def frontier_summary(frontier: Frontier) -> Iterator[RenderableType]:
         ["Return", "Volatility", "Holdings", "<Largest"],
         (
             [
-                *map(_share, points.iloc[row]),
+                *map(_share, points.to_numpy()[row]),
                 np.count_nonzero(np.abs(weights[row]) > 1e-9),
                 largest(row),
             ]
@@ -157,3 +169,8 @@ def frontier_summary(frontier: Frontier) -> Iterator[RenderableType]:
             "Past the last point, return and risk rise without end: nothing limits leverage."
         )
     yield from bullets("Notices", frontier.notices)
+
+
+def check_summary(findings: Findings) -> Iterator[RenderableType]:
+    yield from bullets("Files", findings.files)
+    yield from bullets("What was inferred", findings.notices)

@@ -20,7 +20,7 @@ def view_warnings(views: Views, prior: Belief) -> list[str]:
     notices = []
     if far := [
         f'"{views.names[k]}" is {percent(abs(surprise[k]))} a year from the prior'
-        for k in (surprise**2 > _FAR**2 * joint.diagonal()).nonzero()[0]
+        for k in (surprise**2 > _FAR**2 * joint.diagonal()).nonzero()[0].tolist()
     ]:
         notices.append(
             f"Far from the prior (over {_FAR:g} of its standard deviations), so check the "
@@ -29,7 +29,7 @@ def view_warnings(views: Views, prior: Belief) -> list[str]:
     if cholesky(joint) is None:  # some views are combinations of others
         picks = views.picks[:, views.picks.any(axis=0)]
         misfit = np.abs(picks @ np.linalg.lstsq(picks, surprise)[0] - surprise)
-        if clashing := [f'"{views.names[k]}"' for k in (misfit > 1e-6).nonzero()[0]]:
+        if clashing := [f'"{views.names[k]}"' for k in (misfit > 1e-6).nonzero()[0].tolist()]:
             notices.append(
                 f"These views conflict, and are blended by confidence: {listed(clashing, most=8)}."
             )
