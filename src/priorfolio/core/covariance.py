@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TypeAlias
 
 import numpy as np
@@ -85,7 +85,7 @@ def _block_solver(block: Matrix, extra: Vector | None) -> Solve | None:
     if extra is not None:
         block.flat[:: len(block) + 1] += extra
     lower = cholesky(block)
-    return None if lower is None else lambda right: cholesky_solve(lower, right)
+    return None if lower is None else partial(cholesky_solve, lower)
 
 
 @dataclass(frozen=True, eq=False)

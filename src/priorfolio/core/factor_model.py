@@ -34,7 +34,7 @@ class FactorCovariance:
         exposures = numbers(loadings, "loadings")
         if exposures.ndim == 1:
             exposures = exposures[:, None]
-        if exposures.ndim != 2:
+        if exposures.ndim != 2 or not exposures.size:
             raise InputError("expected a table of assets by factors.", place="loadings")
         FACTOR_ASSETS.check(len(exposures), "loadings")
         self.labels = labels_of(loadings, specific)

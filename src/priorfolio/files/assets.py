@@ -32,6 +32,7 @@ _NUMERIC = {
     "dividend_yield": keys("dividend_yield div_yield dvd_yield div_yld dividendenrendite"),
 }
 _VOCABULARY = {"asset": fields.ASSET, **_NUMERIC, "currency": fields.CURRENCY, "kind": keys("kind")}
+_JUDGED_CELLS = 500  # of a long column, to tell numbers from words
 _TENOR = re.compile(r"\d+ ?[mM]")
 
 
@@ -132,8 +133,9 @@ def _holds_numbers(records: Records, column: int) -> bool:
     if column in records.known.values() or key_of(records.header[column]) in fields.ASSET:
         return False
     texts = [text for text in records.texts(column) if not is_missing(text)]
-    if any(re.fullmatch(r"0\d+", text) for text in texts):  # codes
+    if any(text.isdigit() and text[0] == "0" != text for text in texts):  # codes
         return False
+    texts = texts[:: 1 + len(texts) // _JUDGED_CELLS]
     count = sum(is_number(text) and not _TENOR.fullmatch(text) for text in texts)
     return 2 * count > len(texts) or (count > 0 and all(map(is_number, texts)))
 

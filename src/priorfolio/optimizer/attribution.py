@@ -11,13 +11,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from priorfolio.core.arrays import Matrix, Vector
-from priorfolio.core.errors import InputError
+from priorfolio.core.errors import InputError, SolverError
 from priorfolio.optimizer.allocation import Allocation, optimal_allocation
 from priorfolio.optimizer.curve import Curve, Spot
 from priorfolio.optimizer.face import Stalled
 from priorfolio.optimizer.objectives import Problem
 from priorfolio.optimizer.path import Path
-from priorfolio.optimizer.program import Point
+from priorfolio.optimizer.program import Infeasible, Point, Unbounded
 from priorfolio.optimizer.search import Optimum, Search
 
 _CLOSED = 1e-11
@@ -74,7 +74,11 @@ def attribute(allocation: Allocation, shares: Matrix, mean_only: Problem) -> Att
         solution = replace(top.solution, point=Point(end, path.point.multipliers))
         progress = max(spot.progress - nudge, 0.0) if integral.effort_left > 0 else 0.0
         # Solved afresh, so that adding up is a real check on the integral.
-        start = solved_at(progress, Optimum(solution, spot.tolerance, spot.keep))
+        start = Optimum(solution, spot.tolerance, spot.keep)
+        try:
+            start = solved_at(progress, start)
+        except (Infeasible, Unbounded, SolverError):  # the prior alone has no best portfolio
+            return Attribution(path.point.weights, by_view, weights - top.weights)
         if not progress:
             break
     return Attribution(start.weights, by_view, weights - top.weights)

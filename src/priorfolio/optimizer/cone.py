@@ -156,17 +156,8 @@ def _solve_convex(program: Program) -> Point:
     region, risk = program.region, program.risk
     unit = max(program.steepness, program.curvature * 1e-3)
     model = ConeModel(len(region.lower))
-    model.linear[WEIGHTS] = -program.linear / unit
-    if isinstance(risk, LowRankCovariance):
-        model.quadratic[WEIGHTS] = sparse.diags_array(risk.specific / unit)
-        exposures = model.exposures(risk.loadings / np.sqrt(unit))
-        model.quadratic[exposures] = model.identity(exposures)
-    else:
-        model.quadratic[WEIGHTS] = program.hessian.dense() / unit
     model.restrict({WEIGHTS: model.identity(WEIGHTS)}, region.lower, region.upper)
     distances = [model.distances(anchor) for anchor in region.anchors]
-    if distances:
-        model.linear[distances[0]] = np.full(len(region.lower), program.costs / unit)
     count, ones = len(region.coefficients), np.ones((1, len(region.lower)))
     lower, upper = region.row_lower, region.row_upper
     rows = [model.restrict({WEIGHTS: region.coefficients}, lower[:count], upper[:count])]
@@ -174,5 +165,15 @@ def _solve_convex(program: Program) -> Point:
         model.restrict({distances[anchor]: ones}, -np.inf, upper[row])
         for row, anchor in enumerate(region.capped, count)
     ]
+    if isinstance(risk, LowRankCovariance):
+        model.quadratic[WEIGHTS] = sparse.diags_array(risk.specific / unit)
+        exposures = model.exposures(risk.loadings / np.sqrt(unit))
+        model.quadratic[exposures] = model.identity(exposures)
+    else:
+        model.solve()  # limits that conflict show far sooner without the dense objective
+        model.quadratic[WEIGHTS] = program.hessian.dense() / unit
+    model.linear[WEIGHTS] = -program.linear / unit
+    if distances:
+        model.linear[distances[0]] = np.full(len(region.lower), program.costs / unit)
     solution = model.solve()
     return Point(solution.blocks[WEIGHTS], unit * np.concatenate([solution.duals[j] for j in rows]))

@@ -1,5 +1,6 @@
 """Limits that the book already breaks, and that the limits on trading keep it from meeting."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -43,7 +44,7 @@ def cure(mandate: Mandate, current: Vector | None, risk: Covariance) -> Mandate:
     """
     # These import scipy.sparse, which is slow and seldom needed.
     from priorfolio.optimizer.conflicts import explain_conflict
-    from priorfolio.optimizer.feasibility import Feasibility, natural_units
+    from priorfolio.optimizer.feasibility import Feasibility, natural_units, without_risk
 
     feasibility = Feasibility(risk)
     standing = [limit for limit in mandate.limits if limit.role != "trading"]
@@ -57,18 +58,24 @@ def cure(mandate: Mandate, current: Vector | None, risk: Covariance) -> Mandate:
             excess = np.maximum(excess, 0.0)  # cash may stay idle, but never overdrawn
         if excess.any():
             allowed[limit] = excess
+
+    def least_broken(limits: Sequence[Limit]) -> Mandate:
+        weights, relaxed = feasibility.least_breach(limits, allowed), {}
+        for limit, most in allowed.items():
+            left, margin = limit.excess(weights, risk), _MARGIN * natural_units(limit)
+            remains = (np.abs(left) > 0.5 * margin) & (most != 0) & (limit in limits)
+            relaxed[limit] = _widened(limit, (left + np.sign(left) * margin) * remains)
+        return Mandate(tuple(relaxed.get(limit, limit) for limit in mandate.limits))
+
     try:
-        weights = feasibility.least_breach(mandate.limits, allowed)
+        # Caps on risk are slow to cure, so they are first left out in the hope that they hold.
+        cured = least_broken(linear := without_risk(mandate.limits))
+        if len(linear) == len(mandate.limits) or feasibility.holds(cured.limits):
+            return cured
+        return least_broken(mandate.limits)
     except Infeasible:
         firm = [_widened(limit, allowed.get(limit, 0.0)) for limit in mandate.limits]
         raise explain_conflict(firm, feasibility) from None
-
-    def relaxed(limit: Limit) -> Limit:
-        left, margin = limit.excess(weights, risk), _MARGIN * natural_units(limit)
-        remains = (np.abs(left) > 0.5 * margin) & (allowed[limit] != 0)
-        return _widened(limit, (left + np.sign(left) * margin) * remains)
-
-    return Mandate(tuple(relaxed(x) if x in allowed else x for x in mandate.limits))
 
 
 def _widened(limit: Limit, excess: Vector | float) -> Limit:

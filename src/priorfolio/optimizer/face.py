@@ -139,7 +139,8 @@ def _price_rows(
     else:
         raise Stalled
     missed = ridge * change * active
-    if np.abs(missed).max() >= 1e-6:
-        return change, False
-    change += lapack.dgetrs(factors, pivots, missed)[0]  # takes the ridge back out
+    correction = lapack.dgetrs(factors, pivots, missed)[0]
+    if np.abs(ridge * correction).max() > 0.1 * np.abs(missed).max() + 1e-11:
+        return change, False  # only the ridge stands between the rows and their ends
+    change += correction
     return np.where(((start + change) * sides >= 0) | (lower == upper), change, -start), True

@@ -1,7 +1,7 @@
 """Whether limits can hold together, and how far some must give way if they cannot."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -11,9 +11,18 @@ from scipy import sparse
 from priorfolio.core.arrays import Vector
 from priorfolio.core.covariance import Covariance
 from priorfolio.core.errors import SolverError
-from priorfolio.core.mandate import AssetLimit, DistanceLimit, Limit, LinearLimit, RiskLimit
+from priorfolio.core.mandate import (
+    AssetLimit,
+    DistanceLimit,
+    Limit,
+    LinearLimit,
+    Mandate,
+    RiskLimit,
+)
 from priorfolio.optimizer.cone import WEIGHTS, ConeModel, Terms, risk_root
+from priorfolio.optimizer.objectives import Objective, Problem
 from priorfolio.optimizer.program import Infeasible
+from priorfolio.optimizer.search import Search
 
 
 def natural_units(limit: Limit) -> Vector:
@@ -22,6 +31,10 @@ def natural_units(limit: Limit) -> Vector:
         largest = np.abs(limit.coefficients).max(axis=1)
         return np.where(largest > 0, largest, 1.0)
     return np.ones(len(limit.lower))
+
+
+def without_risk(limits: Sequence[Limit]) -> list[Limit]:
+    return [limit for limit in limits if not isinstance(limit, RiskLimit)]
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,14 +46,18 @@ class Feasibility:
         return risk_root(self.risk)
 
     def holds(self, limits: Sequence[Limit]) -> bool:
-        linear = [limit for limit in limits if not isinstance(limit, RiskLimit)]
+        size, linear = len(self.risk.diagonal), without_risk(limits)
+        model = ConeModel(size)
+        for limit in linear:
+            self._add(model, limit)
         try:
-            # Cones are far slower, and most conflicts do not need them.
-            for tried in [linear] if len(linear) == len(limits) else [linear, limits]:
-                model = ConeModel(len(self.risk.diagonal))
-                for limit in tried:
-                    self._add(model, limit)
-                model.solve()
+            model.solve()
+            if len(linear) < len(limits):  # as cones, the caps on risk would be far slower
+                calmest, mandate = Objective("min-variance", 1.0), Mandate(tuple(limits))
+                problem = Problem(
+                    mean=np.zeros(size), risk=self.risk, objective=calmest, mandate=mandate
+                )
+                Search(problem).run()
         except (Infeasible, SolverError):
             return False
         return True
@@ -50,6 +67,13 @@ class Feasibility:
 
         A share is positive at an upper end and negative at a lower. None if no amount works.
         """
+        if len(linear := without_risk(others)) < len(others):  # they may not be in the way
+            if (found := self.least_widening(limit, linear)) is None:
+                return None
+            amount = found[0] + 1e-7 * float(natural_units(limit).max())
+            wider = replace(limit, lower=limit.lower - amount, upper=limit.upper + amount)
+            if self.holds([*others, wider]):
+                return found
         model = ConeModel(len(self.risk.diagonal))
         slack = model.variables(1)
         model.linear[slack] = np.ones(1)

@@ -23,9 +23,10 @@ ObjectiveName: TypeAlias = Literal[
     "max-active-return",
 ]
 
-# Cash scales a portfolio without changing a ratio. This faint pull toward the investor's own
-# risk tolerance picks one scale; it costs about its square in the ratio.
+# Cash scales a portfolio without changing a ratio. A pull this faint picks one scale, and costs
+# about its square in the ratio.
 _TIE_BREAK = 1e-8
+_LEVEL = 1e-11  # a ratio that changes less with scale does not change
 _TINY = 1e-300
 
 
@@ -34,6 +35,8 @@ class Objective:
     name: ObjectiveName
     risk_aversion: float
     target: float = math.nan  # annual excess return, or volatility
+    # Among portfolios with one ratio: the most invested, or the one at the investor's own aversion.
+    prefers: Literal["invested", "own"] | None = None
 
     @property
     def uses_mean(self) -> bool:
@@ -47,8 +50,11 @@ class Objective:
         """Rises through zero at the wanted risk tolerance; −inf if more is always wanted."""
         if self.is_ratio:
             earned = tolerance * gain
-            tie_break = _TIE_BREAK * math.log(tolerance * self.risk_aversion)
-            return (earned - variance) / (abs(earned) + variance + _TINY) + tie_break
+            gap = (earned - variance) / (abs(earned) + variance + _TINY)
+            if self.prefers is None:
+                return gap
+            pull = -1.0 if self.prefers == "invested" else math.log(tolerance * self.risk_aversion)
+            return gap * (abs(gap) > _LEVEL) + _TIE_BREAK * pull
         if self.name == "target-return":
             return (gain - self.target) / (abs(self.target) + 1e-4)
         return risk_gap(variance, self.target) if self.name == "target-volatility" else -math.inf
@@ -56,7 +62,7 @@ class Objective:
     def gap_slopes(self, tolerance: float, variance: float, gain: float) -> Vector:
         """Proportional to the derivatives of `gap` in its three arguments, where it is zero."""
         if self.is_ratio:
-            tie_break = 2 * _TIE_BREAK * variance / tolerance
+            tie_break = 2 * _TIE_BREAK * variance / tolerance * (self.prefers == "own")
             return np.array([gain + tie_break, -tolerance * gain / (variance + _TINY), tolerance])
         return np.array([0.0, 0.0, 1.0] if self.name == "target-return" else [0.0, 1.0, 0.0])
 

@@ -5,8 +5,9 @@ tracking error leaves. Both are the caps' multipliers in another form.
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Literal
 
 import numpy as np
 
@@ -50,10 +51,21 @@ class Search:
         self.costs = problem.costs if objective.uses_mean else None
         anchor = None if self.costs is None else problem.current
         self.compiled = compile_mandate(problem.mandate, len(self.reward), anchor)
+        if objective.is_ratio:
+            self.problem = replace(
+                problem, objective=replace(objective, prefers=self._preference())
+            )
         rows = len(self.compiled.region.row_lower)
         fits = start is not None and len(start.solution.point.multipliers) == rows
         self.latest = start if fits else None
         self.handovers = 0
+
+    def _preference(self) -> Literal["invested", "own"] | None:
+        """How to choose among portfolios that differ only in their cash, if there can be any."""
+        budgets = [limit for limit in self.problem.mandate.limits if limit.role == "budget"]
+        if budgets and budgets[0].upper[0] == 0 and self.problem.risk.diagonal.all():
+            return None
+        return "invested" if budgets and (self.compiled.region.lower >= 0).all() else "own"
 
     @cached_property
     def tolerance_range(self) -> tuple[float, float]:
@@ -109,7 +121,8 @@ class Search:
             optimum = self.latest
         if cap and cap.measure(optimum.weights, problem.risk)[0] > cap.upper[0] + TOLERANCE:
             raise Infeasible
-        at_the_end = name != "utility" and 0 < ceiling == optimum.appetite
+        # The search may stop short of the ceiling, once more boldness gains less than rounding.
+        at_the_end = name != "utility" and optimum.appetite > 1e-3 * ceiling > 0
         if at_the_end and np.abs(optimum.weights).sum() > _UNBOUNDED_GROSS:
             raise Unbounded
         return optimum

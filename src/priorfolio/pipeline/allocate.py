@@ -2,13 +2,14 @@
 
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from priorfolio.core.factor_model import labels_of
 from priorfolio.core.labels import labelled
 from priorfolio.core.table import Table
 from priorfolio.history.prepare import column_names
-from priorfolio.pipeline.arguments import assets_table, dated_table, given_views
+from priorfolio.pipeline.arguments import assets_table, dated_table, given_views, require_one_order
 from priorfolio.pipeline.inputs import Inputs, only_source
 from priorfolio.pipeline.result import Result, decide
 from priorfolio.pipeline.settings import Settings, as_date, keyword_place, validated
@@ -69,9 +70,15 @@ def allocate(
     if isinstance(benchmark, pd.DataFrame):
         benchmark, caps = None, dated_table(benchmark, "benchmark")
     names = column_names(history) if history else labels_of(covariance)
+    table, given = assets_table(assets, benchmark, current, names), given_views(views, P, q, Omega)
+    names = None if isinstance(data[kind], np.ndarray | list) else names
+    plain = {**data, "benchmark": benchmark, "current": current, "P": getattr(given, "picks", None)}
+    require_one_order(plain, [labels_of(benchmark) if names is None else names, table.frame.index])
+    if history and names is None and history.frame.shape[1] == len(table.frame):
+        history = Table(history.frame.set_axis(table.frame.index, axis=1), kind)
     inputs = Inputs(
         settings=validated(Settings, settings),
-        assets=assets_table(assets, benchmark, current, names),
+        assets=table,
         kind=kind,
         history=history,
         covariance=covariance,
@@ -81,7 +88,7 @@ def allocate(
         caps=caps,
         fx=None if fx is None else dated_table(fx, "fx"),
         cash_rates=rates if isinstance(rates, Table) else None,
-        views=given_views(views, P, q, Omega),
+        views=given,
         universe_is_stated=assets is not None or caps is not None,
         place=keyword_place,
     )

@@ -1,8 +1,10 @@
 """Arguments from Python, in the forms that the files of a folder are read into."""
 
 from collections.abc import Iterable, Mapping
+from itertools import pairwise
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from priorfolio.core.errors import InputError
@@ -26,6 +28,23 @@ def dated_table(data: Any, name: str) -> Table:
     return Table(data, name, currency_signs=signs, adjusted=frozenset(adjusted))
 
 
+def require_one_order(plain: Mapping[str, Any], orders: Iterable[pd.Index | None]) -> None:
+    """An array has no names, so the inputs that do must agree on the order that it is read in."""
+    unnamed = [
+        name
+        for name, value in plain.items()
+        if isinstance(value, np.ndarray | list | tuple) and np.size(value) > 1
+    ]
+    named = [order for order in orders if order is not None] if unnamed else []
+    for first, second in pairwise(named):
+        if not first[first.isin(second)].equals(second[second.isin(first)]):
+            raise InputError(
+                "this has no names, and the other inputs list the assets in different orders.",
+                place=unnamed[0],
+                hint="Give it names, as a pandas Series or DataFrame.",
+            )
+
+
 def assets_table(assets: Any, benchmark: Any, current: Any, names: pd.Index | None) -> Table:
     """One table like assets.csv, from the separate arguments."""
     added = {}
@@ -44,6 +63,10 @@ def assets_table(assets: Any, benchmark: Any, current: Any, names: pd.Index | No
         labels = pd.RangeIndex(numbers(benchmark, "benchmark").size)
     if benchmark is not None:
         added["benchmark"] = align(benchmark, labels, "benchmark")
+        if assets is not None and "benchmark" in frame.columns:
+            own = numbers(frame["benchmark"], "assets")
+            if not np.allclose(own * added["benchmark"].sum(), own.sum() * added["benchmark"]):
+                raise InputError("assets gives another.", place="benchmark", hint="Keep one.")
     if current is not None:
         added["weight"] = align(current, labels, "current", absent=0.0)
     if assets is None:
@@ -60,6 +83,8 @@ def given_views(views: Any, picks: Any, targets: Any, noise: Any) -> Ledger | Ra
         return RawViews(picks, targets, noise)
     if views is None:
         return None
+    if isinstance(views, pd.Series):
+        views = views.to_frame("view")
     if isinstance(views, pd.DataFrame):
         return Ledger.of_table(Table(views, "views"))
     if isinstance(views, Mapping) and {"P", "q"} <= views.keys() <= {"P", "q", "Omega"}:

@@ -4,6 +4,7 @@ import os
 import re
 import tomllib
 from collections.abc import Callable, Mapping
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -29,6 +30,7 @@ from priorfolio.pipeline.settings import (
     Section,
     Settings,
     as_date,
+    keyword_place,
     validated,
 )
 from priorfolio.views.ledger import Ledger
@@ -116,7 +118,7 @@ class FolderReader:
     def __init__(self, folder: Path) -> None:
         self.path, self.problems = settings_path(folder), Problems()
         text, document = _read_toml(self.path)
-        self.place = _places(self.path.name, text)
+        self.place = partial(_place, self.path.name, text)
         self.paths, self.notices = [self.path], list[str]()
         self.tables: dict[str, Table] = {}
         self.settings = Settings()
@@ -213,18 +215,14 @@ def _read_toml(path: Path) -> tuple[str, dict[str, Any]]:
         raise InputError(f"{error}.", place=path.name, hint=hint) from None
 
 
-def _places(name: str, text: str) -> Callable[[str], str]:
-    """Finds the line of a key, a section or a limit."""
-
-    def place(wanted: str) -> str:
-        key = re.escape(wanted[:200])
-        found = re.search(rf"""^[ \t]*\[?{key}[ \t]*[=\].]|^[^#\n]*?["']{key}["']""", text, re.M)
-        if found is None:
-            return f"{name}, {wanted if wanted.isidentifier() else 'limits'}"
-        line = text.count("\n", 0, found.start()) + 1
-        return f"{name}, line {line}" + (f", {wanted}" if wanted.isidentifier() else "")
-
-    return place
+def _place(name: str, text: str, wanted: str) -> str:
+    """The line of a key, a section or a limit."""
+    key = re.escape(wanted[:200])
+    found = re.search(rf"""^[ \t]*\[?{key}[ \t]*[=\].]|^[^#\n]*?["']{key}["']""", text, re.M)
+    if found is None:
+        return f"{name}, {keyword_place(wanted)}"
+    line = text.count("\n", 0, found.start()) + 1
+    return f"{name}, line {line}" + (f", {wanted}" if wanted.isidentifier() else "")
 
 
 def _flattened(

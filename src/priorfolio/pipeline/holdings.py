@@ -49,7 +49,11 @@ def current_holdings(inputs: Inputs, market: Market, cost_rates: Vector) -> Hold
                 hint='Give the shares held instead. To keep cash, use a limit: "cash >= 2%".',
             )
         weights = np.nan_to_num(held.numbers("weight"))
-        found = check_weights(weights, held.table.source, settings)
+        found = check_weights(
+            weights,
+            held.table.source if held.table.lines or inputs.holdings else "current",
+            settings,
+        )
         return Holdings(weights, notices=tuple(found))
     if not held.has("shares") and not cash and not flow:
         return Holdings()

@@ -41,6 +41,11 @@ def build_mandate(
             parser.notices.append(
                 f"long_only is set, so nothing is sold short in spite of {listed(shorts)}."
             )
+    elif not settings.fully_invested and len(cash := universe.cash.nonzero()[0]):
+        # Otherwise, shorting it to keep the proceeds idle would be as good as doing neither.
+        ends = {"lower": np.zeros(len(cash)), "upper": np.full(len(cash), np.inf)}
+        text = "cash is not sold short"
+        standing.append(AssetLimit(text=text, labels=universe.labels[cash], assets=cash, **ends))
     budget = partial(
         LinearLimit, labels=["cash"], coefficients=-np.ones((1, size)), offset=1.0, role="budget"
     )

@@ -11,10 +11,12 @@ from priorfolio.core.errors import InputError
 from priorfolio.core.factor_model import as_operator, labels_of
 from priorfolio.core.labels import align, labelled, mismatch, numbers, positions
 from priorfolio.core.table import Table
+from priorfolio.core.units import missing_percent_sign
 from priorfolio.language.limits import LimitParser
 from priorfolio.language.names import Vocabulary
 from priorfolio.optimizer.allocation import optimal_allocation
 from priorfolio.optimizer.objectives import Problem
+from priorfolio.pipeline.arguments import require_one_order
 from priorfolio.pipeline.assets import Assets, by_asset
 from priorfolio.pipeline.holdings import check_weights
 from priorfolio.pipeline.mandate import build_mandate, build_objective
@@ -83,10 +85,23 @@ def frame_problem(
     labels = labels_of(mean, covariance, table, benchmark)
     if labels is None:
         labels = pd.RangeIndex(numbers(mean, "mean").size)
+    plain = {"mean": mean, "covariance": covariance, "benchmark": benchmark, "current": current}
+    leading = labels_of(mean, covariance)
+    orders = [
+        labels,
+        labels_of(covariance),
+        labels_of(table),
+        labels_of(benchmark) if leading is None else None,
+    ]
+    require_one_order(plain | {"cost": cost}, orders)
     assets = Assets(Table(_rows_for(table, labels), "assets"))
     universe, notices = assets.universe, []
     expected = align(mean, labels, "mean")
     risk = as_operator(covariance, labels, "covariance", repair=settings.repair_covariance)
+    # Any scale is allowed, but not percent beside a covariance that is plainly in decimals.
+    sizes = np.abs(expected)
+    if sizes.max() > 1 and 1 < np.median(sizes) < 50 and 1e-3 < np.median(risk.diagonal) < 0.5:
+        raise missing_percent_sign(float(np.median(expected)), place="mean")
 
     if benchmark is not None:
         benchmark = align(benchmark, labels, "benchmark")

@@ -1,6 +1,7 @@
 """Michaud's resampling, for the main job and as a call of its own."""
 
 from dataclasses import replace
+from numbers import Integral
 from typing import Any
 
 import pandas as pd
@@ -62,8 +63,9 @@ def resample(
     Each history has `periods` returns, and gives a sample mean and, with more returns than
     assets and no cap on risk, a sample covariance. The other arguments are `optimize`'s.
     """
-    if not (periods >= 1 and draws >= 2 and periods_per_year > 0 and seed >= 0):
-        problem = "periods, periods_per_year, draws or seed is too small."
+    whole = all(isinstance(number, Integral) for number in (periods, draws, seed))
+    if not (whole and periods >= 1 and draws >= 2 and periods_per_year > 0 and seed >= 0):
+        problem = "periods, draws and seed must be whole numbers, and none of them too small."
         raise InputError(problem, place="resample", hint="Try periods=60, draws=200, seed=0.")
     best = optimize(mean, covariance, **arguments)
 

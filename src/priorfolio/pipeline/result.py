@@ -184,6 +184,7 @@ class Result(OptimalPortfolio):
         if (
             beta is None
             or abs(after - before) <= _LEVEL_SHIFT * abs(before)
+            or (after - before) * (beta - 1) <= 0
             or not decision.inputs.settings.fully_invested
             or not self.problem.objective.uses_mean
             or any(limit.labels[0] == "beta" for limit in self.problem.mandate.limits)

@@ -1,7 +1,7 @@
 """The settings of portfolio.toml, which are also the keywords of the Python calls."""
 
 import datetime
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from typing import Annotated, Any, Literal, TypeVar
 
 import numpy as np
@@ -14,6 +14,8 @@ from priorfolio.optimizer.objectives import ObjectiveName
 
 
 def _cost(value: object) -> float:
+    if isinstance(value, Collection) and not isinstance(value, str):
+        raise InputError("this is one rate.", hint="Give each asset's in a cost_bps column.")
     cost = fraction(value, bare_limit=float("inf"))
     if not 0 <= cost <= 0.2:
         hint = f'If you mean {cost:g} basis points, write "{cost:g}bp".' if cost > 0 else ""

@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable, Hashable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from datetime import timedelta
 from functools import cache
 from itertools import groupby
 from typing import Any, NamedTuple, TypeAlias
@@ -70,13 +71,16 @@ class Ledger:
     def of_texts(cls, texts: list[str], source: str) -> "Ledger":
         LEDGER_ROWS.check(len(texts), source)
         blank, undated = [""] * len(texts), np.full(len(texts), np.nan)
-        return cls(lambda row: f"{source}[{row}]", texts, undated, blank, blank, blank)
+        return cls(f"{source}[{{}}]".format, texts, undated, blank, blank, blank)
 
     @classmethod
     def of_table(cls, table: Table) -> "Ledger":
         frame = table.frame
         LEDGER_ROWS.check(len(frame), table.source)
-        if folded(frame.index.name) in COLUMNS:
+        if frame.index.inferred_type in ("datetime64", "datetime", "date"):
+            if "date" not in map(folded, frame.columns):
+                frame = frame.reset_index(names="date")
+        elif {folded(name) for name in frame.index.names} & set(COLUMNS):
             frame = frame.reset_index()
         columns = {folded(name): column for name, column in frame.items()}
         for name in sorted(columns.keys() - {*COLUMNS, "note", "notes", "comment"}):
@@ -89,7 +93,7 @@ class Ledger:
             if name not in columns:
                 return [""] * len(frame)
             cells = zip(columns[name].tolist(), columns[name].isna().tolist(), strict=True)
-            return ["" if missing else str(cell).strip() for cell, missing in cells]
+            return ["" if missing else _written(cell) for cell, missing in cells]
 
         days = days_of(columns["date"], table) if "date" in columns else np.full(len(frame), np.nan)
         return cls(table.place, text("view"), days, *map(text, COLUMNS[2:]))
@@ -221,6 +225,10 @@ class Ledger:
             day=day,
             horizon=years(horizon) if horizon else None,
         )
+
+
+def _written(cell: object) -> str:
+    return f"{cell.days}d" if isinstance(cell, timedelta) else str(cell).strip()
 
 
 def days_of(column: "pd.Series[Any]", table: Table) -> Vector:

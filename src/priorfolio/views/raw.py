@@ -30,10 +30,17 @@ def from_matrices(picks: Any, targets: Any, noise: Any, labels: pd.Index, prior:
         matrix, rows = np.column_stack([matrix, np.zeros(len(matrix))])[:, named], picks.index
     elif isinstance(targets, pd.Series):
         rows = targets.index
-    if matrix.shape != (len(rows), len(labels)) or not np.isfinite(matrix).all():
+    if not np.isfinite(matrix).all():
+        hint = "Write 0 for an asset that a view leaves out, as with P.fillna(0)."
+        raise InputError("some entries are missing or infinite.", place="P", hint=hint)
+    if rows.inferred_type in ("datetime64", "datetime", "date"):
+        hint = "Give dated views in words, as a table like views.csv, or drop the dates."
         raise InputError(
-            f"expected finite numbers, a row for each view and {len(labels)} columns, "
-            f"not shape {matrix.shape}.",
+            "raw views always count as new, but these have dates.", place="P", hint=hint
+        )
+    if matrix.shape != (len(rows), len(labels)):
+        raise InputError(
+            f"expected a row for each view and {len(labels)} columns, not shape {matrix.shape}.",
             place="P",
         )
     if not isinstance(targets, pd.Series | dict):
