@@ -69,6 +69,7 @@ def limits(text):
             "Asia (2 assets, weighted as in the benchmark) returns at least 4% a year in total",
         ),
         ("BRK<0700 < BY", "expected returns rank BY > 0700 > BRK"),
+        ("BRK beats cash by 8-10%", "BRK beats cash by 9% ± 0.61% a year"),
         ("BRK volatility 30%", "the volatility of BRK is 30%"),
         (
             "volatility of BRK is between 20% and 30%",

@@ -200,3 +200,10 @@ def test_a_one_off_cost_is_spread_over_the_holding_period():
     long_held = optimize(current=EQUAL, cost="40bp", holding_period="4y")
 
     assert_allclose(long_held.weights, optimize(current=EQUAL, cost=0.001).weights, atol=1e-12)
+
+
+def test_max_sharpe_that_only_approaches_its_best_asks_for_a_limit():
+    covariance = np.array([[0.01, 0.005], [0.005, 0.04]])
+
+    with pytest.raises(pf.InputError, match="without end"):
+        pf.optimize([-0.02, 0.06], covariance, objective="max-sharpe", long_only=False)

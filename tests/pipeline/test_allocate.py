@@ -1,5 +1,7 @@
 """Labels, units, numerics and the identities of the main job."""
 
+import pickle
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -210,6 +212,7 @@ M = world()
         ({"limits": ["each country <= 12%"]}, 'no column called "country"'),
         ({"cash_rate": 12}, "0.12"),
         ({"cost": 10}, "10bp"),
+        ({"cost": 0.1}, "would mean 10%"),
         ({"market_premium": "-2%"}, "greater than 0"),
         ({"risk_aversio": 2}, 'Did you mean "risk_aversion"'),
         ({"convention": "idzorec"}, 'Did you mean "idzorek"'),
@@ -251,3 +254,41 @@ def test_too_many_assets_are_refused():
         pf.FactorCovariance(np.ones((20_001, 1)), np.ones(20_001))
     with pytest.raises(pf.InputError, match="limit of 5,000"):
         pf.optimize(np.zeros(5001), np.broadcast_to(0.0, (5001, 5001)))
+
+
+def test_an_array_is_refused_where_its_order_is_unclear():
+    covariance, picks = 52 * M.returns.cov(), np.eye(8)[:1]
+
+    with pytest.raises(pf.InputError, match="different orders"):
+        M.allocate(covariance=covariance, assets=M.assets[::-1], P=picks, q=[0.1])
+    with pytest.raises(pf.InputError, match="different orders"):
+        pf.optimize(M.caps / 50, covariance.to_numpy(), assets=M.assets[::-1])
+    result = pf.allocate(covariance=covariance, benchmark=M.caps[::-1], P=picks, q=[0.1], Omega=[0])
+    assert result.posterior["AAPL"] == pytest.approx(0.1)
+
+
+def test_a_result_can_be_pickled():
+    result = M.allocate(VIEWS, limits=LIMITS)
+
+    assert pickle.loads(pickle.dumps(result)).attribution.equals(result.attribution)
+
+
+def test_ties_with_cash_are_settled():
+    assets = pd.DataFrame(
+        {"benchmark": [*M.caps, 2.0], "kind": [None] * 8 + ["cash"]}, [*NAMES, "Bills"]
+    )
+    given = {"assets": assets, "benchmark": None}
+
+    tangency = M.allocate(["XOM returns 15%"], objective="max-sharpe", **given)
+    active = M.allocate(
+        ["XOM returns 25%"],
+        objective="max-active-return",
+        limits=["tracking error <= 9%"],
+        long_only=False,
+        fully_invested=False,
+        **given,
+    )
+
+    assert tangency.weights["Bills"] == 0
+    assert "unexplained" not in tangency.attribution
+    assert active.weights["Bills"] >= 0

@@ -194,3 +194,20 @@ def test_a_bad_row_is_named(row, message):
 def test_too_many_live_views_are_refused():
     with pytest.raises(pf.InputError, match="live views is past the limit of 5,000"):
         M.allocate(ledger(*((TODAY, f"analyst {number}", VIEW) for number in range(5001))))
+
+
+def test_dates_in_the_index_are_not_lost():
+    views = pd.Series([VIEW], pd.DatetimeIndex([ago(3)]))
+
+    assert M.allocate(views, as_of=ago(7)).views.empty
+    assert M.allocate(views.to_frame("view"), as_of=ago(7)).views.empty
+    with pytest.raises(pf.InputError, match="have dates"):
+        M.allocate(P=pd.DataFrame({"XOM": 1.0}, views.index), q=[0.1])
+
+
+def test_another_column_is_a_note_unless_it_may_be_a_missing_one():
+    views = pd.DataFrame({"view": [VIEW], "rationale": ["cheap"]})
+
+    assert any("rationale" in notice for notice in M.allocate(views).notices)
+    with pytest.raises(pf.InputError, match='Did you mean "confidence"'):
+        M.allocate(views.assign(conviction="high"))

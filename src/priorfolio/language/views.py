@@ -187,7 +187,7 @@ def _estimate(scan: Scanner) -> tuple[float, float | None]:
     """The expected value and, if it is stated, its standard deviation."""
     ranged = scan.take("between")
     first = scan.amount()
-    if scan.expect("and", '"and"') if ranged else scan.take("to"):
+    if scan.expect("and", '"and"') if ranged else scan.take("to|[-–](?= ?[\\d.])"):
         second = scan.amount()
         ends = scan.sharing_unit(first, second), second
         low, high = (scan.fraction(end, _LARGEST_DECIMAL) for end in ends)

@@ -122,6 +122,8 @@ def optimal_allocation(problem: Problem, start: Allocation | None = None) -> All
             "The book already breaks limits that the limits on trading do not let it meet. "
             f"What remains: {listed(breaches, most=30)}."
         )
+        if any(breach.limit.role == "budget" for breach in breaches):
+            notices.append("Investing cash uses up turnover: half of each purchase counts.")
     return Allocation(search=search, optimum=optimum, breaches=breaches, notices=tuple(notices))
 
 

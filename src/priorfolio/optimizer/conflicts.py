@@ -83,8 +83,10 @@ def _remedy(limit: Limit, amount: float, shares: Vector) -> str:
     ends = np.where(shares > 0, limit.upper + amount, limit.lower - amount)[members]
     if limit.role == "budget":
         return f'  "{limit.text}": the other limits reach {percent(1 - ends[0])} invested'
+    who = listed([limit.labels[member] for member in members], most=6)
+    if "benchmark" in limit.text.lower():  # its ends are not the figures that the user types
+        return f'  loosen "{limit.text}" by {limit.show(amount)} ({who})'
     if len(ends) and np.ptp(ends) < 1e-12:
-        who = listed([limit.labels[member] for member in members], most=6)
         return (
             f'  loosen "{limit.text}" by {limit.show(amount)}, to {limit.show(ends[0], 4)} ({who})'
         )

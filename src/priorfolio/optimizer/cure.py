@@ -8,6 +8,7 @@ import numpy as np
 from priorfolio.core.arrays import Vector
 from priorfolio.core.covariance import Covariance
 from priorfolio.core.mandate import TOLERANCE, AssetLimit, Limit, Mandate
+from priorfolio.core.units import percent
 from priorfolio.optimizer.program import Infeasible
 
 # Room left around the least breach, so that the general solver's rounding cannot close it.
@@ -75,7 +76,13 @@ def cure(mandate: Mandate, current: Vector | None, risk: Covariance) -> Mandate:
         return least_broken(mandate.limits)
     except Infeasible:
         firm = [_widened(limit, allowed.get(limit, 0.0)) for limit in mandate.limits]
-        raise explain_conflict(firm, feasibility) from None
+        error = explain_conflict(firm, feasibility)
+        if current.sum() > 1 + TOLERANCE:
+            error.problem += (
+                f" After any withdrawal the holdings are {percent(current.sum())} of the account, "
+                "so enough must be sold to pay for it."
+            )
+        raise error from None
 
 
 def _widened(limit: Limit, excess: Vector | float) -> Limit:

@@ -57,7 +57,8 @@ def proximal_step(program: Program, centre: Point, damping: float) -> Point:
         first_slope = float(step @ lag) + after - before
         if not first_slope < 0:
             return point
-        length, weights = line.search(first_slope)
+        # An unmet face asks for a huge step, and far out the dual can be level: stop short of that.
+        length, weights = line.search(first_slope * (1.0 if met else 0.8))
         source, offer = source + length * step, offer + length * shift
         multipliers = multipliers + length * reprice if length < 1 else target.multipliers
         if met and not rough and np.abs(weights - target.weights).max() < 1e-9:

@@ -20,7 +20,7 @@ def _cost(value: object) -> float:
     if not 0 <= cost <= 0.2:
         hint = f'If you mean {cost:g} basis points, write "{cost:g}bp".' if cost > 0 else ""
         raise InputError(f"{value} is not a cost between 0 and 20% of the value traded.", hint=hint)
-    return cost
+    return fraction(value, bare_limit=0.0499)  # "0.1" is likelier a tenth of a percent than ten
 
 
 def _rate(value: object) -> float:
@@ -160,6 +160,8 @@ def validated(model: type[S], values: Mapping[str, Any], place: Callable[[str], 
             elif error["type"] == "extra_forbidden":
                 problem = f'there is no setting "{error["loc"][-1]}".'
                 hint = did_you_mean(key, model.model_fields) if len(error["loc"]) == 1 else ""
+            elif error["type"] == "float_parsing":
+                problem, hint = f'"{error["input"]}" is not a number.', "Write it like 10000.50."
             elif error["type"] == "literal_error":
                 choices = context["expected"].split("'")[1::2]
                 problem = f'"{error["input"]}" is not one of {listed(choices)}.'

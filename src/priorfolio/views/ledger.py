@@ -14,7 +14,7 @@ import pandas as pd
 
 from priorfolio.core.arrays import Indices, Vector
 from priorfolio.core.capacity import LEDGER_ROWS, LIVE_VIEWS
-from priorfolio.core.errors import InputError, Problems, did_you_mean, listed
+from priorfolio.core.errors import InputError, Problems, listed, nearest
 from priorfolio.core.labels import folded
 from priorfolio.core.table import Table
 from priorfolio.core.units import DAYS_A_YEAR, years
@@ -23,6 +23,12 @@ from priorfolio.language.statements import Estimate, Statement, Withdrawal
 from priorfolio.language.views import parse_confidence, parse_view
 
 COLUMNS = ("view", "date", "analyst", "confidence", "horizon")
+_ALIASES = {
+    **dict.fromkeys(("conviction", "probability", "weight", "sd", "uncertainty"), "confidence"),
+    **dict.fromkeys(("expiry", "expires", "until", "term", "period"), "horizon"),
+    **dict.fromkeys(("when", "day", "as of", "as_of", "time", "timestamp"), "date"),
+    **dict.fromkeys(("who", "author", "name", "source"), "analyst"),
+}
 DEFAULT_CONFIDENCE = 0.5
 DEFAULT_HORIZON = 1.0
 REPLACED = "Replaced by the same analyst's later view"
@@ -66,6 +72,7 @@ class Ledger:
     analysts: list[str]
     confidences: list[str]
     horizons: list[str]
+    ignored: tuple[str, ...] = ()  # other columns
 
     @classmethod
     def of_texts(cls, texts: list[str], source: str) -> "Ledger":
@@ -83,9 +90,12 @@ class Ledger:
         elif {folded(name) for name in frame.index.names} & set(COLUMNS):
             frame = frame.reset_index()
         columns = {folded(name): column for name, column in frame.items()}
-        for name in sorted(columns.keys() - {*COLUMNS, "note", "notes", "comment"}):
-            hint = f'{did_you_mean(name, COLUMNS)} Free text can go in a column called "note".'
-            raise InputError(f'views have no column "{name}".', place=table.source, hint=hint)
+        # Other columns are the user's own notes, unless they may be one that is missing.
+        others, absent = sorted(columns.keys() - set(COLUMNS)), set(COLUMNS) - columns.keys()
+        for name in others:
+            if (meant := _ALIASES.get(name) or nearest(name, COLUMNS, cutoff=0.7)) in absent:
+                hint = f'Did you mean "{meant}"? If it is only a note, call it "note".'
+                raise InputError(f'views have no column "{name}".', place=table.source, hint=hint)
         if "view" not in columns and len(frame):
             raise InputError('there is no column "view".', place=table.source)
 
@@ -96,7 +106,15 @@ class Ledger:
             return ["" if missing else _written(cell) for cell, missing in cells]
 
         days = days_of(columns["date"], table) if "date" in columns else np.full(len(frame), np.nan)
-        return cls(table.place, text("view"), days, *map(text, COLUMNS[2:]))
+        return cls(
+            table.place,
+            text("view"),
+            days,
+            text("analyst"),
+            text("confidence"),
+            text("horizon"),
+            tuple(others),
+        )
 
     @property
     def last_row(self) -> int | None:
@@ -177,11 +195,14 @@ class Ledger:
         left_out["Withdrawing no earlier view of that analyst"] = [
             opinion.row for opinion in withdrawals if opinion.topic not in reached
         ]
-        return sorted(opinions, key=lambda opinion: opinion.row), [
+        notices = [
             f"{why}, so not counted: {self._quoted(sorted(found))}."
             for why, found in left_out.items()
             if found
         ]
+        if self.ignored:
+            notices.append(f"These columns of the views are not read: {listed(self.ignored)}.")
+        return sorted(opinions, key=lambda opinion: opinion.row), notices
 
     def _quoted(self, rows: list[int]) -> str:
         latest = listed(f'"{self.name(row)}"' for row in rows[-8:])
