@@ -127,7 +127,7 @@ def test_currency_signs_of_assets(saved):
 def test_holdings(saved, text, shares, cash):
     holdings = load_holdings(saved(text))
     assert holdings.table.frame["shares"].to_dict() == shares
-    assert holdings.cash == cash
+    assert (sum(holdings.cash.values()) if holdings.cash else None) == cash
 
 
 def test_no_position_is_valued_at_zero_or_a_hundredfold(saved):
@@ -143,14 +143,14 @@ def test_no_position_is_valued_at_zero_or_a_hundredfold(saved):
 def test_holdings_without_quantities_are_weights(saved, text):
     holdings = load_holdings(saved(text))
     assert holdings.table.frame.to_dict() == {"weight": {"A": 0.6, "B": 0.3}}
-    assert holdings.cash is None
+    assert not holdings.cash
 
 
 @pytest.mark.parametrize(
     ("text", "message"),
     [
         ("Symbol,Quantity,Value\nA,1,5\nB,,700\n", "line 3: B has no quantity"),
-        ("Symbol,Quantity,Value\nUSD Cash,,$5\nEUR Cash,,€7\n", "cash is held in"),
+        ("Symbol,Value\nA,$5\nEUR Cash,7\n", "do not add up"),
         ("Symbol,Sector\nA,Energy\n", "names and amounts"),
     ],
 )

@@ -101,7 +101,7 @@ def test_broker_exports(samples, broker):
     assert frame["shares"].to_dict() == {"ALFA": 150, "BRVO": 15.5, "DLTA": 2}
     assert frame["price"].tolist() == [90.35, 94.41, 1673.78]
     assert_allclose(frame["value"], [13552.5, 1463.36, 3347.56])
-    assert holdings.cash == 2500
+    assert holdings.cash == {"$": 2500}
 
 
 def test_caps_with_multipliers(samples):

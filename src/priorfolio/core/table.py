@@ -19,6 +19,8 @@ class Table:
     # Assets whose prices the file itself declares adjusted for splits.
     adjusted: frozenset[str] = frozenset()
     in_decimals: bool = False  # the file said percent, and its figures are converted already
+    # Currency signs by column and then asset, where a row's amounts need not share a currency.
+    signs_in: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
 
     def place(self, row: int) -> str:
         """Where the user finds row number `row` (from 0) of the frame."""

@@ -96,9 +96,15 @@ def _interpret(sheet: Sheet, options: ReadOptions, known: Vocabulary = _VOCABULA
     }
     if "cost_bps" in numbers:
         columns["cost_bps"] = _in_basis_points(numbers["cost_bps"])
-    signs = signs_by_name(names, *(numbers[t] for t in ("price", "market_cap") if t in numbers))
-    frame = pd.DataFrame(columns, index=pd.Index(names, name="asset"))
-    return Table(frame, sheet.source, records.block.lines.tolist(), tuple(sheet.notices), signs)
+    money = {title: numbers[title] for title in ("price", "market_cap") if title in numbers}
+    return Table(
+        pd.DataFrame(columns, index=pd.Index(names, name="asset")),
+        sheet.source,
+        records.block.lines.tolist(),
+        tuple(sheet.notices),
+        currency_signs=signs_by_name(names, *money.values()),
+        signs_in={title: signs_by_name(names, column) for title, column in money.items()},
+    )
 
 
 def _name_column(records: Records, top: int) -> int:

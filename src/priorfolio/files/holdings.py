@@ -12,12 +12,14 @@ from priorfolio.core.errors import InputError, listed
 from priorfolio.core.table import Table
 from priorfolio.files import fields
 from priorfolio.files.cells import is_missing, keys
+from priorfolio.files.date_spellings import readings
 from priorfolio.files.numbers import Numbers, read_numbers
 from priorfolio.files.options import DEFAULTS, DecimalMark, ReadOptions
-from priorfolio.files.records import Records, find_header, read_records, signs_by_name
+from priorfolio.files.records import Records, find_header, read_records
 from priorfolio.files.sheet import NoTable, Sheet
 from priorfolio.files.sources import load
-from priorfolio.files.units import CURRENCIES
+from priorfolio.files.units import CURRENCIES, header_keys
+from priorfolio.history.currency import WHOLE_UNITS, is_hundredth, possible_codes
 
 _DESCRIPTION = keys(
     "description security_description investment_name security_name name "
@@ -51,6 +53,17 @@ _CASH = re.compile(
     r"|(pending|unsettled)( activity| cash| trades| transactions)?",
     re.IGNORECASE,
 )
+_DEBT = re.compile(
+    rf"(({_CODE}) )?(margin (balance|loan|debit|debt)|(debit|loan) balance|overdraft)"
+    rf"( \(?({_CODE})\)?)?",
+    re.IGNORECASE,
+)
+_NAMED_CURRENCY = re.compile(rf"^({_CODE}|\$|US(?= dollar))|({_CODE})(?=\)?$)", re.IGNORECASE)
+_SNAPSHOT = re.compile(
+    r"(asof|asat|snapshot|report(ing)?|statement|positions?|holdings?|valuation|business)(date)?"
+    r"|stichtag"
+)
+_SNAPSHOT_DATES = set(fields.DATE) - set(keys("trade_date price_date"))
 _SWEEP = re.compile(r"money market|money mkt|sweep|bank deposit|core position|\bcash\b", re.I)
 
 
@@ -58,7 +71,8 @@ _SWEEP = re.compile(r"money market|money mkt|sweep|bank deposit|core position|\b
 class Holdings:
     # By asset, summed over accounts: shares, price and value (NaN where absent), or only weight.
     table: Table
-    cash: float | None  # with sweep funds and net of pending activity; None if the file has none
+    # By currency as written ("" if bare), with sweep funds, and net of debts and pending activity.
+    cash: dict[str, float]
 
 
 def load_holdings(path: Path, options: ReadOptions = DEFAULTS) -> Holdings:
@@ -85,14 +99,17 @@ def _interpret(sheet: Sheet, options: ReadOptions) -> Holdings:
     columns = {name: records.known[name] for name in used if name in known}
     mark = records.mark(list(columns.values()), options.decimal)
     records = records.without_totals(_names(records), mark)
+    _refuse_snapshots(records)
 
     names = _names(records)
     absent = Numbers.plain(np.full(len(names), np.nan))
     read = {name: records.numbers(column, mark, names) for name, column in columns.items()}
     shares, price, value, weight = (read.get(name, absent).values for name in _AMOUNTS)
-    signs = signs_by_name(names, read.get("price", absent), read.get("value", absent))
-    codes = records.texts(records.known.get("currency"))
-    signs |= {name: code for name, code in zip(names, codes, strict=True) if code.isalpha()}
+    codes = [c if c.isalpha() else "" for c in records.texts(records.known.get("currency"))]
+    price_signs, value_signs = (
+        [CURRENCIES[code] for code in read.get(name, absent).currencies.tolist()]
+        for name in ("price", "value")
+    )
     is_cash = _cash_rows(records, names, shares, price, value)
     short = np.array([s.lower() == "short" for s in records.texts(records.known.get("side"))], bool)
     shares, value, weight = (np.where(short, -np.abs(x), x) for x in (shares, value, weight))
@@ -102,30 +119,87 @@ def _interpret(sheet: Sheet, options: ReadOptions) -> Holdings:
         sheet.note("shares are value divided by price.")
         shares = value / np.where(price > 0, price, np.nan)
     money = np.where(np.isnan(value), shares, value)
-    for row in np.flatnonzero(is_cash & np.isnan(money)).tolist() if in_shares else []:
-        money[row] = _lone_amount(records, row, mark)
+    for row in np.flatnonzero(is_cash).tolist():
+        codes[row] = _currency_named(names[row]) or codes[row]
+        if np.isnan(value[row]):
+            value_signs[row] = ""  # the header of an empty cell says nothing of the quantity
+        if in_shares and np.isnan(money[row]):
+            money[row], value_signs[row] = _lone_amount(records, row, mark)
+    price_signs = list(map(_stated, price_signs, codes))
+    # Beside a code for pence, a value is still in pounds.
+    whole = [("" if is_hundredth(code) else code) for code in codes]
+    value_signs = list(map(_stated, value_signs, whole))
     amounts = (
         np.where(is_cash, money, shares) if in_shares else value if "value" in known else weight
     )
-    _check_rows(records, names, amounts, {signs.get(n, "") for n in np.array(names, "O")[is_cash]})
+    _check_rows(records, names, amounts, value)
 
     rows = pd.DataFrame({"asset": names, "line": records.block.lines})
-    cash = None
+    cash: dict[str, float] = {}
     if in_shares:
-        rows = rows.assign(
-            shares=shares, **_valuation(records, names, shares, price, value, is_cash)
-        )
-        if is_cash.any():
-            cash = round(float(money[is_cash].sum()), 8)
-            sheet.note(f"cash is {cash:,.2f}, from {listed(rows['asset'][is_cash].unique())}.")
+        rows = rows.assign(shares=shares, price=price, value=value)
+        rows = _valued(sheet, rows.assign(price_sign=price_signs, value_sign=value_signs), is_cash)
+        for row in np.flatnonzero(is_cash).tolist():
+            cash[value_signs[row]] = round(cash.get(value_signs[row], 0) + float(money[row]), 8)
+        if cash:
+            shown = listed(f"{amount:,.2f} {sign}".strip() for sign, amount in cash.items())
+            sheet.note(f"cash is {shown}, from {listed(rows['asset'][is_cash].unique())}.")
     else:
-        rows["weight"] = weight if "value" not in known else _shares_of_total(sheet, value)
+        if "value" in known:
+            weight = _shares_of_total(sheet, value, value_signs, is_cash)
+        rows["weight"] = weight
         if is_cash.any():
             sheet.note(f"{rows['weight'][is_cash].sum():.2%} is in cash, outside the weights.")
     frame = _summed(sheet, rows[~is_cash])
     lines = frame.pop("line").tolist()
-    signs = {name: sign for name, sign in signs.items() if name in frame.index}
-    return Holdings(Table(frame, sheet.source, lines, tuple(sheet.notices), signs), cash)
+    signs_in: dict[str, dict[str, str]] = {}
+    if in_shares:
+        signs_in["price"] = _by_name(frame.pop("price_sign"))
+        of_values = _by_name(frame.pop("value_sign"))
+        if "shares" not in known:  # these shares are right only if the two currencies agree
+            signs_in["value"] = of_values
+    signs = {
+        name: sign
+        for written in (value_signs, price_signs)
+        for name, sign in zip(names, written, strict=True)
+        if sign and name in frame.index
+    }
+    table = Table(frame, sheet.source, lines, tuple(sheet.notices), signs, signs_in=signs_in)
+    return Holdings(table, cash)
+
+
+def _by_name(signs: "pd.Series[str]") -> dict[str, str]:
+    return {str(name): sign for name, sign in signs.dropna().items()}
+
+
+def _stated(sign: str, code: str) -> str:
+    """An amount's own sign wins over its row's code, unless the code says which "$" it is."""
+    meanings = possible_codes(sign)
+    return code if not sign or (possible_codes(code) and possible_codes(code) < meanings) else sign
+
+
+def _currency_named(name: str) -> str:
+    """The currency in the name of a cash row, such as "EUR Cash"."""
+    found = (_CASH.fullmatch(name) or _DEBT.fullmatch(name)) and _NAMED_CURRENCY.search(name)
+    if not found or name.lower().startswith("pending"):  # not Peru's PEN
+        return ""
+    return "USD" if found[0].upper() == "US" else found[0].upper()
+
+
+def _refuse_snapshots(records: Records) -> None:
+    """Under a bare "Date", rows may be lots to add up or snapshots to choose from."""
+    for column, header in enumerate(records.header):
+        if column not in records.known.values() and any(
+            key in _SNAPSHOT_DATES or _SNAPSHOT.fullmatch(key) for key, _ in header_keys(header)
+        ):
+            days = {readings(text)[:3]: text for text in dict.fromkeys(records.texts(column))}
+            if len(dates := [text for day, text in days.items() if any(day)]) > 1:
+                raise InputError(
+                    f'"{header}" has several dates ({listed(dates)}), and snapshots do not add up.',
+                    place=records.sheet.source,
+                    hint="Keep the rows of one date. If they are tax lots, call the column "
+                    '"Purchase date".',
+                )
 
 
 def _names(records: Records) -> list[str]:
@@ -142,7 +216,9 @@ def _cash_rows(
 ) -> Mask:
     """CASH is also a bank's ticker, so a row that is priced at other than 1 is never cash."""
     descriptions = records.texts(records.known.get("description"))
-    named = np.array([bool(_CASH.fullmatch(n)) or n.endswith("**") for n in names], dtype=bool)
+    named = np.array(
+        [bool(_CASH.fullmatch(n) or _DEBT.fullmatch(n)) or n.endswith("**") for n in names], bool
+    )
     fund = np.array(
         [
             bool(_SWEEP.search(f"{name} {description}") or re.fullmatch(r"[A-Z]{3}XX", name))
@@ -156,16 +232,16 @@ def _cash_rows(
     return rows
 
 
-def _lone_amount(records: Records, row: int, mark: DecimalMark) -> float:
+def _lone_amount(records: Records, row: int, mark: DecimalMark) -> tuple[float, str]:
     """Fidelity writes pending activity under another heading, and Schwab writes none as dashes."""
     found = read_numbers(records.block, range(records.block.width), mark)
     amounts = found.values[row][found.currencies[row] > 0]
     if len(amounts) == 1:
-        return float(amounts[0])
-    return 0.0 if "--" in records.block.row(row) and not len(amounts) else np.nan
+        return float(amounts[0]), CURRENCIES[found.currencies[row].max()]
+    return 0.0 if "--" in records.block.row(row) and not len(amounts) else np.nan, ""
 
 
-def _check_rows(records: Records, names: list[str], amounts: Vector, cash_signs: set[str]) -> None:
+def _check_rows(records: Records, names: list[str], amounts: Vector, value: Vector) -> None:
     reported = {error.place for error in records.problems.errors}
     for row, name in enumerate(names):
         if (place := records.block.place(row)) in reported:
@@ -174,35 +250,51 @@ def _check_rows(records: Records, names: list[str], amounts: Vector, cash_signs:
             records.problems.add(InputError("this row names no asset.", place=place))
         elif np.isnan(amounts[row]):
             hint = "Fill it in, or delete the row if nothing is held."
+            if abs(value[row]) > 0:
+                hint = 'Fill it in. If this is cash, or a debt (negative), call the row "Cash".'
             records.problems.add(InputError(f"{name} has no quantity.", place=place, hint=hint))
-    if len(cash_signs - {""}) > 1:
-        problem = f"cash is held in {listed(sorted(cash_signs - {''}))}."
-        hint = "Replace these rows with one amount in the base currency."
-        records.problems.add(InputError(problem, place=records.sheet.source, hint=hint))
+        elif amounts[row] > 0 and _DEBT.fullmatch(name):
+            hint = 'Write a debt as a negative amount, or call a credit "Cash".'
+            records.problems.add(InputError(f"{name} may be a debt.", place=place, hint=hint))
     records.problems.raise_any()
     if not names:
         raise NoTable("there are no positions under the header.", place=records.sheet.source)
 
 
-def _valuation(
-    records: Records, names: list[str], shares: Vector, price: Vector, value: Vector, is_cash: Mask
-) -> dict[str, Vector]:
-    """Price and value, where a zero is the broker's way of saying that it has no quote."""
-    price = np.where(price == 0, np.nan, price)
-    value = np.where((value == 0) & (shares != 0), np.nan, value)
+def _valued(sheet: Sheet, rows: pd.DataFrame, is_cash: Mask) -> pd.DataFrame:
+    """Each row with the price of one unit and its currency. A broker's zero means no quote."""
+    price = rows["price"].mask(rows["price"] == 0)
+    value = rows["value"].mask((rows["value"] == 0) & (rows["shares"] != 0))
+    each, sign, value_sign = value / rows["shares"], rows["price_sign"], rows["value_sign"]
     with np.errstate(all="ignore"):
-        each = value / shares
-        # Bonds are quoted per 100 of face value, and options per share of a 100-share contract.
-        rescaled = (np.abs(np.abs(np.log10(each / price)) - 2) < 0.01) & ~is_cash
-    pence = records.units.get(records.known.get("price", -1))
-    if rescaled.any() and not (pence and pence.currency in ("p", "GBp", "GBX")):
-        named = listed(np.array(names, dtype=object)[rescaled])
-        records.sheet.note(f"the quote for {named} is not for one unit; used value ÷ quantity.")
-        price = np.where(rescaled, each, price)
-    return {"price": price, "value": value}
+        power = np.log10((each / price).to_numpy())
+    # Bonds are quoted per 100 of face value, and options per share of a 100-share contract.
+    in_pence = np.array([is_hundredth(written) for written in sign], bool)
+    rescaled = (np.abs(np.abs(power) - 2) < 0.01) & ~is_cash & ~in_pence
+    if rescaled.any():
+        named = listed(rows["asset"][rescaled])
+        sheet.note(f"value is not quantity × price for {named}; used value ÷ quantity.")
+    # A price that is value ÷ quantity is in the value's currency.
+    sign = sign.mask(
+        (rescaled | ((np.abs(power) < 1e-4) & (sign == ""))) & (value_sign != ""), value_sign
+    )
+    sign = sign.mask(rescaled & (sign == ""), WHOLE_UNITS)
+    return rows.assign(
+        price=price.mask(rescaled, each), value=value, price_sign=sign.mask(price.isna())
+    )
 
 
-def _shares_of_total(sheet: Sheet, value: Vector) -> Vector:
+def _shares_of_total(sheet: Sheet, value: Vector, signs: list[str], is_cash: Mask) -> Vector:
+    written = set(np.array(signs, object)[value != 0])
+    stated = [possible_codes(sign) for sign in written if sign]
+    cash_apart = "" in written and any(np.array(signs, object)[is_cash & (value != 0)])
+    if cash_apart or (stated and not frozenset.intersection(*stated)):
+        shown = listed(sorted(sign or "no stated currency" for sign in written))
+        raise InputError(
+            f"the values are in {shown}, so they do not add up.",
+            place=sheet.source,
+            hint='Give quantities, or values in one currency under a header like "Value (USD)".',
+        )
     if not value.sum() > 0:
         raise InputError("the values do not add up to a positive amount.", place=sheet.source)
     sheet.note("there are no quantities, so each weight is a value's share of the total.")

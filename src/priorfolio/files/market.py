@@ -110,6 +110,17 @@ def _with_notices(table: Table) -> pd.DataFrame:
     return table.frame
 
 
+def _as_path(path: str | os.PathLike[str]) -> Path:
+    try:
+        return Path(path)
+    except TypeError:
+        raise InputError(
+            f"expected the name of a file or folder, not {type(path).__name__}.",
+            place="path",
+            hint="Save the data to a file. A DataFrame can go straight to pf.allocate.",
+        ) from None
+
+
 def read_prices(
     path: str | os.PathLike[str],
     *,
@@ -141,7 +152,7 @@ def read_prices(
     InputError
         If the file is unreadable or ambiguous, or its prices are impossible.
     """
-    return _with_notices(tidy_prices(load_prices(Path(path), checked(sheet, dates, decimal))))
+    return _with_notices(tidy_prices(load_prices(_as_path(path), checked(sheet, dates, decimal))))
 
 
 def read_returns(
@@ -157,5 +168,5 @@ def read_returns(
     `percent` says whether bare numbers are in percent; it is not needed where the file says so
     itself. All else is as in `read_prices`.
     """
-    table = load_returns(Path(path), checked(sheet, dates, decimal))
+    table = load_returns(_as_path(path), checked(sheet, dates, decimal))
     return _with_notices(tidy_returns(table, percent=percent))

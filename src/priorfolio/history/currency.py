@@ -14,6 +14,7 @@ from priorfolio.history.fx import ExchangeRates
 from priorfolio.history.panel import MOST_NAMED, Panel
 
 _HUNDREDTHS = {"GBp": "GBP", "GBX": "GBP", "p": "GBP", "ZAc": "ZAR", "ZAC": "ZAR", "ILA": "ILS"}
+WHOLE_UNITS = "whole"  # in place of a sign: the asset's own currency, but never its pence
 _SIGNS = {
     "$": "USD CAD AUD NZD HKD SGD MXN TWD CLP COP ARS",
     "¥": "JPY CNY CNH",
@@ -146,6 +147,14 @@ def conversion_for(
         legs = (f'"{leg.column}" as {leg.quote} per {leg.unit}' for leg, _ in routes[code])
         notices.append(f"Converted {members} from {code} to {base}, unhedged, with {listed(legs)}.")
     return Conversion(names, base, settled, units, rates, tuple(notices))
+
+
+def is_hundredth(sign: str) -> bool:
+    return _meaning(sign)[1] != 1
+
+
+def possible_codes(sign: str | None) -> frozenset[str]:
+    return _meaning(sign)[0]
 
 
 def _meaning(written: str | None) -> tuple[frozenset[str], float]:

@@ -132,7 +132,8 @@ def _empty_columns(panel: Panel) -> Problems:
                 f"{panel.named(empty, MOST_NAMED)} {'has' if len(empty) == 1 else 'have'} no data "
                 f"up to {panel.when(-1)}.",
                 place=panel.source,
-                hint="Download it again, or remove it from the universe.",
+                hint="Remove each from the universe, or choose a later as-of date if it was not "
+                "yet listed.",
             )
         )
     return problems

@@ -1,5 +1,6 @@
 """Checks the assets table, and reads the universe and the benchmark from it."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -10,14 +11,29 @@ import pandas as pd
 from priorfolio.core.arrays import Mask, Vector
 from priorfolio.core.capacity import FACTOR_ASSETS
 from priorfolio.core.errors import InputError, listed, nearest
-from priorfolio.core.labels import folded, numbers, require_distinct
+from priorfolio.core.labels import folded, numbers, positions, require_distinct
 from priorfolio.core.table import Table
 from priorfolio.core.universe import Universe
+from priorfolio.files.cells import keys
+from priorfolio.files.numbers import is_number
+from priorfolio.files.units import header_keys
 
 KNOWN_COLUMNS = (
     *("market_cap", "benchmark", "shares", "weight", "price", "cost_bps"),
     *("lot", "currency", "dividend_yield", "kind", "expected_return"),
 )
+# Headers that people give to what they hold, and the column that each most likely means.
+_LIKE_HOLDINGS = {
+    **dict.fromkeys(keys("holding holdings held position positions current_shares"), "shares"),
+    **dict.fromkeys(
+        keys(
+            "current allocation current_allocation current_holding current_holdings "
+            "current_position value market_value mkt_value mkt_val current_value position_value "
+            "holding_value total_value amount balance"
+        ),
+        "weight",
+    ),
+}
 
 
 def by_asset(frame: Any, place: str) -> pd.DataFrame:
@@ -27,6 +43,11 @@ def by_asset(frame: Any, place: str) -> pd.DataFrame:
     if not isinstance(frame, pd.DataFrame):
         raise InputError("expected a DataFrame indexed by asset.", place=place)
     return frame.set_index("asset") if "asset" in frame.columns else frame
+
+
+def _holding_meant(header: str) -> str | None:
+    known = (key for key, _ in header_keys(header) if key in _LIKE_HOLDINGS)
+    return _LIKE_HOLDINGS.get(next(known, ""))
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,6 +89,32 @@ class Assets:
                 f"{problem} {listed(self.universe.labels[rows])}.", place=place, hint=hint
             )
 
+    def signs(self, written: Mapping[str, str], source: str) -> list[str]:
+        """(assets,) the currency `written` for each in another table; "" where there is none."""
+        if not written:
+            return [""] * len(self.universe)
+        signs = [*written.values(), ""]
+        return [signs[row] for row in positions(self.universe.labels, pd.Index([*written]), source)]
+
+    def signs_in(self, column: str) -> list[str]:
+        return self.signs(self.table.signs_in.get(column, {}), self.table.source)
+
+    def unread_holdings(self) -> list[InputError]:
+        """Without shares or weights, a column of positions would leave the book looking empty."""
+        if self.has("shares") or self.has("weight"):
+            return []
+        return [
+            InputError(
+                f'the column "{name}" looks like holdings, but would be ignored.',
+                place=self.table.source,
+                hint=f'Did you mean "{meant}"? Give "shares" as quantities or "weight" as '
+                "percentages, not money. If it is something else, rename it, like "
+                f'"{name} score".',
+            )
+            for name, cells in self.universe.columns.items()
+            if (meant := _holding_meant(name)) and any(is_number(str(cell)) for cell in cells)
+        ]
+
     def misspelt_columns(self) -> list[InputError]:
         """A column that is almost a known one would otherwise pass for a mere attribute."""
         absent = [name for name in KNOWN_COLUMNS if not self.has(name)]
@@ -78,7 +125,9 @@ class Assets:
                 hint=f'Did you mean "{meant}"? If not, give it a less similar name.',
             )
             for name in self.universe.columns
-            if name not in KNOWN_COLUMNS and (meant := nearest(name, absent, cutoff=0.8))
+            if name not in KNOWN_COLUMNS
+            and not _holding_meant(name)
+            and (meant := nearest(name, absent, cutoff=0.8))
         ]
 
     def benchmark_column(self) -> str | None:

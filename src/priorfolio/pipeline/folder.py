@@ -123,7 +123,7 @@ class FolderReader:
         self.tables: dict[str, Table] = {}
         self.settings = Settings()
         self.ledger: Ledger | None = None
-        self.held_cash: float | None = None
+        self.held_cash: dict[str, float] = {}
 
         values = _flattened(document, self.place, self.problems)
         rate = values.get("cash_rate")

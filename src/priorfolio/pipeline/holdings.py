@@ -17,6 +17,7 @@ from priorfolio.trading.account import Account
 
 _ROUNDED_WEIGHTS = 0.005  # typed weights miss 100% by about this
 _PRICE_JUMP = 1.8  # between the last price and a quoted one: the smallest split is 2 for 1
+_WRONG_UNIT = 20  # a jump this large is pence for pounds, or another currency
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,13 +34,14 @@ def current_holdings(inputs: Inputs, market: Market, cost_rates: Vector) -> Hold
         raise InputError(
             "both shares and weights are given as held.", place=held.table.source, hint="Keep one."
         )
-    if settings.cash is not None and inputs.holdings_cash is not None:
+    if settings.cash is not None and inputs.holdings_cash:
         raise InputError(
-            f"{held.table.source} already gives the cash, {inputs.holdings_cash:,.2f}.",
+            f"{held.table.source} already gives the cash.",
             place=inputs.place("cash"),
             hint="Remove this line. To add money, set deposit.",
         )
-    cash = inputs.holdings_cash if settings.cash is None else settings.cash
+    notices: list[str] = []
+    cash = settings.cash or market.exchange.cash(inputs.holdings_cash, held.table.source, notices)
     flow = settings.deposit - settings.withdrawal
     if held.has("weight"):
         if cash or flow:
@@ -58,15 +60,14 @@ def current_holdings(inputs: Inputs, market: Market, cost_rates: Vector) -> Hold
     if not held.has("shares") and not cash and not flow:
         return Holdings()
 
-    notices: list[str] = []
     lots = np.where(assets.universe.cash | settings.fractional, 0.0, 1.0)
     lots = np.where(np.isnan(own := assets.numbers("lot")), lots, own)
-    shares = np.nan_to_num(held.numbers("shares"))
+    shares = _shares(market, held)
     account = Account(
         names=assets.universe.keys,
         shares=shares,
         prices=_tradable_prices(market, held, shares, notices),
-        cash=cash or 0.0,
+        cash=cash,
         flow=flow,
         lots=lots,
         cost_rates=cost_rates,
@@ -115,16 +116,59 @@ def _in_universe(holdings: Table, assets: Assets) -> Assets:
             place=holdings.place(int(outside.argmax())),
             hint=mismatch(labels[found < 0], names, "", hint).hint,
         )
+    signs = holdings.signs_in
     aligned = frame.reset_index(drop=True).reindex(found).set_axis(labels)
-    return Assets(Table(aligned.filter([amount, "price"]), holdings.source))
+    return Assets(Table(aligned.filter([amount, "price"]), holdings.source, signs_in=signs))
+
+
+def _shares(market: Market, held: Assets) -> Vector:
+    """Shares that were read as value ÷ price need the two in one currency."""
+    shares, source = np.nan_to_num(held.numbers("shares")), held.table.source
+    if "value" not in held.table.signs_in:
+        return shares
+    signs = held.signs_in("value")
+    per_price = market.exchange.factors(held.signs_in("price"), source)
+    held.refuse(
+        (shares != 0) & (per_price != 1) & (np.array(signs) == ""),
+        "there is no quantity, and the value's currency is not stated, for",
+        'Add the quantities, or name the currency in the header, like "Value (USD)".',
+    )
+    return shares * (market.exchange.factors(signs, source) / per_price)
+
+
+def _in_base(market: Market, given: Assets) -> Vector:
+    prices = given.numbers("price")
+    given.refuse(prices <= 0, "the price is not positive for", "Correct it, or leave it blank.")
+    if np.isnan(prices).all():
+        return prices
+    return prices * market.exchange.factors(given.signs_in("price"), given.table.source)
 
 
 def _tradable_prices(market: Market, held: Assets, shares: Vector, notices: list[str]) -> Vector:
     assets, last = market.assets, market.last_prices
-    quoted = assets.numbers("price")
-    assets.refuse(quoted <= 0, "the price is not positive for", "Correct it, or leave it blank.")
-    quoted = np.where(np.isnan(quoted), held.numbers("price"), quoted) * market.price_factors
+    quoted = _in_base(market, assets)
+    if held is not assets:
+        quoted = np.where(np.isnan(quoted), _in_base(market, held), quoted)
     labels, ratio = assets.universe.labels, quoted / last
+    if wrong := ((ratio > _WRONG_UNIT) | (ratio < 1 / _WRONG_UNIT)).nonzero()[0].tolist():
+        shown = listed(f"{labels[a]} ({quoted[a]:.6g} against {last[a]:.6g})" for a in wrong)
+        raise InputError(
+            f"in the base currency, the price given is over {_WRONG_UNIT} times off the last in "
+            f"the history for {shown}.",
+            place=(held if np.isnan(assets.numbers("price")[wrong[0]]) else assets).table.source,
+            hint='Correct the price, or write its unit ("172p", "£1.72"), and check the currency '
+            f"column of {assets.table.source} (GBp is pence). If the move is real, bring the "
+            "history up to date.",
+        )
+    old = (market.outdated > 0) & np.isnan(quoted) & ~np.isnan(last)
+    old[market.ended] &= shares[market.ended] != 0  # an ended asset is never bought
+    if old.any():
+        assets.refuse(
+            old,
+            f"orders would use prices up to {market.outdated[old].max():,.0f} days old on "
+            f"{market.as_of:%Y-%m-%d} for",
+            'Add newer prices to the history, or give them here in a "price" column.',
+        )
     if (apart := (ratio > _PRICE_JUMP) | (ratio < 1 / _PRICE_JUMP)).any():
         notices.append(
             f"The price given for {listed(labels[apart])} is far from the last in the history. "

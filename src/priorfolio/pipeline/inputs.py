@@ -1,7 +1,7 @@
 """Everything a decision is made from, whether it came from a folder or from Python."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
@@ -31,7 +31,7 @@ class Inputs:
     fx: Table | None = None
     cash_rates: Table | None = None
     holdings: Table | None = None
-    holdings_cash: float | None = None
+    holdings_cash: Mapping[str, float] = field(default_factory=dict)  # by currency, as written
     views: Ledger | RawViews | None = None
     # Whether the assets table is the user's own choice of universe, so that other columns of
     # data may be left out. A bare list of caps that lacks an asset is more likely a mistake.

@@ -1,6 +1,6 @@
 """The market as it was known on one date: universe, benchmark, risk and prices."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -10,10 +10,12 @@ from priorfolio.core.capacity import DENSE_ASSETS
 from priorfolio.core.covariance import Covariance
 from priorfolio.core.errors import InputError, Problems
 from priorfolio.core.factors import FactorModel
-from priorfolio.core.labels import positions
 from priorfolio.core.returns import Returns
 from priorfolio.core.table import Table
-from priorfolio.history.currency import Conversion, conversion_for
+from priorfolio.history.currency import Conversion, conversion_for, possible_codes
+from priorfolio.history.dates import YEAR
+from priorfolio.history.exchange import Exchange
+from priorfolio.history.fx import ExchangeRates
 from priorfolio.history.options import HistoryOptions
 from priorfolio.history.prepare import History, last_date, prepare
 from priorfolio.history.rates import caps_on, cash_rate_on
@@ -25,6 +27,7 @@ from priorfolio.risk.estimate import STRUCTURED
 from priorfolio.views.ledger import Ledger
 
 _LATEST_VIEW = pd.Timedelta(days=45)  # past the last price; later is more likely a typing slip
+_OLDEST_PRICE = 45  # days, or one and a half periods if that is longer
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -38,7 +41,8 @@ class Market:
     prices: Table | None  # whole, and as given
     cash_rate: float | None
     last_prices: Vector  # in base currency; NaN where unknown
-    price_factors: Vector | float  # from each asset's own currency to the base
+    outdated: Vector  # days from a last price to the as-of date, if too many to trade at; else 0
+    exchange: Exchange
     ended: Indices  # delisted or stale
     notices: tuple[str, ...]
 
@@ -49,13 +53,17 @@ def observe(inputs: Inputs, as_of: pd.Timestamp | None) -> Market:
     universe, notices, problems = assets.universe, list(inputs.notices), Problems()
     for error in assets.misspelt_columns():
         problems.add(error)
+    for error in () if inputs.holdings else assets.unread_holdings():
+        problems.add(error)
     if as_of is None:
         as_of = _latest_date(inputs)
     if as_of is None and (dated := inputs.caps or inputs.fx or inputs.cash_rates):
         hint = "Give --as-of (as_of= in Python)."
         raise InputError("there is no date to read this on.", place=dated.source, hint=hint)
     # Without a date there are no rates, and only pence to convert, on which any day agrees.
-    day, conversion = as_of or pd.Timestamp(0), _conversion(inputs, assets)
+    day = as_of or pd.Timestamp(0)
+    exchange = _exchange(inputs, assets, day)
+    conversion = exchange.conversion
     cash_rate, history, table = settings.cash_rate, None, None
     with problems.gather():
         if inputs.cash_rates:
@@ -74,9 +82,14 @@ def observe(inputs: Inputs, as_of: pd.Timestamp | None) -> Market:
             day = history.last_date or day  # exchange rates are those of the prices' own date
     with problems.gather():
         benchmark = _benchmark(inputs, assets, as_of or day, notices)
-        if conversion is not None and assets.benchmark_column() != "benchmark":
-            benchmark = benchmark * conversion.cap_factors(day)
+        column = assets.benchmark_column()
+        if inputs.caps or column == "market_cap":
+            caps = inputs.caps or assets.table
+            written = caps.currency_signs if inputs.caps else caps.signs_in.get("market_cap", {})
+            signs = assets.signs(written, caps.source)
+            benchmark = replace(exchange, day=day).comparable(benchmark, signs, caps.source)
     problems.raise_any()
+    outdated = _outdated(history, as_of, len(universe))
     return Market(
         assets=assets,
         as_of=as_of,
@@ -87,7 +100,9 @@ def observe(inputs: Inputs, as_of: pd.Timestamp | None) -> Market:
         prices=table if inputs.kind == "prices" else None,
         cash_rate=cash_rate,
         last_prices=history.last_prices if history else np.full(len(universe), np.nan),
-        price_factors=1.0 if conversion is None else conversion.price_factors(day),
+        outdated=outdated,
+        # Prices newer than an outdated history need the rates of the as-of date.
+        exchange=exchange if outdated.all() else replace(exchange, day=day),
         ended=np.array([*history.ended] if history else [], dtype=int),
         notices=(*notices, *estimate.notices),
     )
@@ -134,18 +149,41 @@ def _latest_date(inputs: Inputs) -> pd.Timestamp | None:
     return viewed if priced is None else max(priced, viewed)
 
 
-def _conversion(inputs: Inputs, assets: Assets) -> Conversion | None:
+def _outdated(history: History | None, as_of: pd.Timestamp | None, size: int) -> Vector:
+    if history is None or history.last_date is None or as_of is None:
+        return np.zeros(size)
+    ages = np.full(size, float((as_of - history.last_date).days))
+    for asset, date in history.ended.items():
+        ages[asset] = (as_of - date).days
+    limit = max(_OLDEST_PRICE, 1.5 * YEAR / history.returns.periods_per_year)
+    return np.where(ages > limit, ages, 0.0)
+
+
+def _exchange(inputs: Inputs, assets: Assets, day: pd.Timestamp) -> Exchange:
     universe, signs = assets.universe, dict[str, str]()
-    for table in (inputs.caps, inputs.holdings, inputs.assets, inputs.history):
-        if table and table.currency_signs:
-            written = list(table.currency_signs.values())
-            found = positions(universe.labels, pd.Index(list(table.currency_signs)), table.source)
-            signs |= {str(universe.keys[a]): written[j] for a, j in enumerate(found) if j >= 0}
     currencies: list[str | None] = [None] * len(universe)
     if assets.has("currency"):
         currencies = [c if isinstance(c, str) else None for c in universe.columns["currency"]]
-    base = inputs.settings.base_currency
-    return conversion_for(universe.keys, currencies, signs, base, inputs.fx)
+    # Caps and holdings may be in a reporting currency, so they only fill in for a blank one.
+    hints = [
+        (t.currency_signs, t, False) for t in (inputs.caps, inputs.holdings, inputs.assets) if t
+    ]
+    hints.append((inputs.assets.signs_in.get("price", {}), inputs.assets, True))
+    if inputs.history:
+        hints.append((inputs.history.currency_signs, inputs.history, True))
+    for written, table, binding in hints:
+        if written:
+            rows = zip(universe.keys, assets.signs(written, table.source), currencies, strict=True)
+            signs |= {str(key): sign for key, sign, own in rows if sign and (binding or not own)}
+    stated = inputs.settings.base_currency
+    conversion = conversion_for(universe.keys, currencies, signs, stated, inputs.fx)
+    base = possible_codes(conversion.base if conversion else stated)
+    if not base and (
+        seen := list(filter(None, map(possible_codes, {*currencies, *signs.values()})))
+    ):
+        base = frozenset.intersection(*seen)
+    rates = ExchangeRates(inputs.fx, min(base)) if inputs.fx else None
+    return Exchange(base, rates, conversion, day)
 
 
 def _benchmark(inputs: Inputs, assets: Assets, day: pd.Timestamp, notices: list[str]) -> Vector:
