@@ -61,7 +61,8 @@ def test_inputs_are_not_changed_and_the_answer_repeats():
     market, untouched = world(), world()
 
     first, second = (market.allocate(VIEWS, limits=LIMITS) for _ in range(2))
-    first.weights.iloc[0] = 9.0
+    handed_out = first.weights
+    handed_out.iloc[0] = 9.0
 
     assert first.weights.equals(second.weights)
     assert market.returns.equals(untouched.returns)

@@ -69,7 +69,7 @@ class Step(NamedTuple):
 
 def learn(mean: Vector, cross: Matrix, joint: Matrix, views: Views) -> Step:
     """The conditioning step itself, given the picks' covariances with the state and each other."""
-    joint = joint + (np.diag(views.noise) if views.noise.ndim == 1 else views.noise)
+    joint = joint + (np.diag(views.noise) if views.noise.size < joint.size else views.noise)
     surprise = views.targets - views.picks @ mean
     whiten = _whitener(joint, surprise, views)
     root = cross @ whiten.T

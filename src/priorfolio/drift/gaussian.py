@@ -18,7 +18,9 @@ class Gaussian(NamedTuple):
     def condition(self, views: Views) -> tuple["Gaussian", Step]:
         cross: Matrix
         joint: Matrix
-        if views.noise.ndim == 1 and views.noise.all():  # nothing certain, so nothing to clash
+        if views.noise.ndim == 1 and np.count_nonzero(views.noise) == len(
+            views
+        ):  # nothing certain, so nothing to clash
             cross = self.covariance @ views.picks.T
             joint = views.picks @ cross
         else:

@@ -94,7 +94,7 @@ class Tracker:
         rows, holding = self.views.picks[new] @ self.basis, self.to_hold[new]
         if len(self.held):
             rows = np.hstack([rows, np.zeros((len(new), len(self.held)))])
-        if not holding.any():
+        if not np.count_nonzero(holding):
             self.state = self._given(new, rows)
             return
         if not holding.all():

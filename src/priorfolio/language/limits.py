@@ -81,7 +81,7 @@ class LimitParser:
 
     def _ban(self, scan: Scanner, verb: str) -> Limit:
         joiner = r",(?: (?:and|or))?|\+|and|or"
-        assets, _ = self._members(scan, joiner, r"and|or|\.?$")
+        assets, _ = self._members(scan, joiner, "and|or")
         limit = self._assets(scan, assets)
         trading = verb not in ("hold", "short")
         level = self._current(scan)[assets] if trading else np.zeros(len(assets))

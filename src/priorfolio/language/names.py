@@ -1,8 +1,8 @@
 """The names that a view or a limit may use."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,8 +15,7 @@ _NOT_GROUPS = ("kind",)
 FACTOR = "the factor"  # stands for the column in a factor's name
 
 
-@dataclass(frozen=True)
-class Name:
+class Name(NamedTuple):
     """An asset or, with a `column`, a group or a factor."""
 
     text: str
@@ -27,6 +26,7 @@ class Name:
 class Vocabulary:
     def __init__(self, universe: Universe, factors: Sequence[str] = ()) -> None:
         self.universe, self.factors = universe, factors
+        self.qualifiers = [*universe.columns, *([FACTOR] if factors else [])]  # as in: sector Gold
 
     @cached_property
     def _assets(self) -> Mapping[str, int]:

@@ -6,15 +6,15 @@ parsers ask for what they expect next instead of splitting the text into tokens 
 
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import lru_cache
+from typing import NamedTuple
 
 import numpy as np
 
 from priorfolio.core.capacity import STATEMENT_CHARACTERS
 from priorfolio.core.errors import InputError, did_you_mean, listed
 from priorfolio.core.units import NUMBER, UNIT, missing_percent_sign, scaled
-from priorfolio.language.names import FACTOR, Name, Vocabulary
+from priorfolio.language.names import Name, Vocabulary
 
 _QUOTED = re.compile(r'"([^"]+)"|“([^”]+)”|„([^“]+)“|‘([^’]+)’|\'([^\']+)\'')
 _NAME_END = re.compile(r"(?<=\S)(?=[\s<>=≤≥+,;]|\.?$)")
@@ -29,20 +29,22 @@ def _compiled(pattern: str) -> re.Pattern[str]:
     return re.compile(rf"(?:{pattern})(?:(?<!\w)|(?!\w))", re.IGNORECASE)
 
 
+@lru_cache(maxsize=64)
+def _name_stop(until: str) -> re.Pattern[str]:
+    """Anchored on a character, so that the search skips along instead of trying each word."""
+    return re.compile(rf" (?:{until})(?!\w)|[<>=≤≥+,]", re.IGNORECASE)
+
+
 @lru_cache(maxsize=1024)
 def _either_spacing(column: str) -> str:
     return "[_ ]".join(map(re.escape, re.split(r"[_\s]+", column)))
 
 
-@dataclass(frozen=True)
-class Amount:
+class Amount(NamedTuple):
     digits: str
     unit: str | None
+    value: float
     span: tuple[int, int]
-
-    @cached_property
-    def value(self) -> float:
-        return scaled(self.digits, self.unit)
 
 
 class Scanner:
@@ -55,7 +57,7 @@ class Scanner:
         self.at = 0
 
     def _advance(self, to: int) -> None:
-        self.at = to + (self.text[to : to + 1] == " ")
+        self.at = to + self.text.startswith(" ", to)
 
     def take(self, pattern: str) -> re.Match[str] | None:
         if match := _compiled(pattern).match(self.text, self.at):
@@ -95,8 +97,8 @@ class Scanner:
         match = self.take(_AMOUNT)
         if not match:
             return None
-        amount = Amount(match[1], match[2], match.span())
-        if re.fullmatch(r"\D*[1-9]\d{0,2},\d{3}", amount.digits):
+        amount = Amount(match[1], match[2], scaled(match[1], match[2]), match.span())
+        if "," in amount.digits and re.fullmatch(r"\D*[1-9]\d{0,2},\d{3}", amount.digits):
             problem = f"{amount.digits} could have a decimal comma or a thousands mark."
             raise self.error(problem, amount.span, "Use a decimal point, and no thousands mark.")
         if not abs(amount.value) < 1e18:
@@ -122,19 +124,19 @@ class Scanner:
         if abs(first.value) < 1:
             problem = f"{first.digits} could be a decimal or a percentage."
             raise self.error(problem, first.span, "Give both ends a % sign.")
-        return Amount(first.digits, second.unit, first.span)
+        return first._replace(unit=second.unit, value=scaled(first.digits, second.unit))
 
     def _spans(self) -> list[tuple[str, int]]:
         """Each stretch from here that could be a whole name, longest first."""
-        ends = []
-        for match in _NAME_END.finditer(self.text, self.at + 1):
-            if match.start() > self.at + _LONGEST_NAME:
-                break
-            ends.append(match.start())
-        return [(self.text[self.at : end], end) for end in reversed(ends)]
+        text, at = self.text, self.at
+        ends = [match.start() for match in _NAME_END.finditer(text, at + 1, at + _LONGEST_NAME + 2)]
+        return [(text[at:end], end) for end in reversed(ends) if end <= at + _LONGEST_NAME]
 
-    def sees_name(self) -> bool:
-        return any(self.vocabulary.exactly(text) for text, _ in self._spans())
+    def sees_weight(self) -> bool:
+        """Whether a number comes next that is not the start of a name, as in 0700."""
+        return self.sees(_AMOUNT) and not any(
+            self.vocabulary.knows(text) for text, _ in self._spans()
+        )
 
     def name(self, until: str, keywords: Iterable[str] = ()) -> Name:
         """An asset or a group.
@@ -143,17 +145,22 @@ class Scanner:
         else the user may have meant.
         """
         start = self.at
-        column = self.column([*self.vocabulary.universe.columns, FACTOR])
+        column = self.column(self.vocabulary.qualifiers)
         quoted = _QUOTED.match(self.text, self.at)
-        spans = [(quoted[quoted.lastindex or 0], quoted.end())] if quoted else self._spans()
-        stop = _compiled(rf"(?<!\w)(?:{until})|[<>=≤≥+,]").search(self.text, self.at + 1)
+        stop = _name_stop(until).search(self.text, self.at + 1)
         phrase = self.text[self.at : stop.start() if stop else None].rstrip()
-        for text, end in spans:
-            found = [n for n in self.vocabulary.loosely(text) if column in (None, n.column)]
-            # "Gold" followed by "Minres" is a misspelt longer name, not Gold.
-            if found and (quoted or not stop or len(text) >= len(phrase)):
-                self._advance(end)
-                return self._only(found, bool(quoted), (start, end))
+        spans = [(quoted[quoted.lastindex or 0], quoted.end())] if quoted else self._spans()
+        # Without a word that ends the name, a loose match may be longer than an exact one.
+        for lookup in (self.vocabulary.exactly, self.vocabulary.loosely)[not stop :]:
+            for text, end in spans:
+                # "Gold" followed by "Minres" is a misspelt longer name, not Gold.
+                if not (found := lookup(text)) or not (
+                    quoted or not stop or len(text) >= len(phrase)
+                ):
+                    continue
+                if found := [name for name in found if column in (None, name.column)]:
+                    self._advance(end)
+                    return self._only(found, bool(quoted), (start, end))
         if column and (found := self.vocabulary.loosely(column)):
             return self._only(found, False, (start, self.at))
         unknown, end = spans[0] if quoted else (phrase, self.at + len(phrase))
@@ -167,6 +174,8 @@ class Scanner:
         )
 
     def _only(self, found: list[Name], quoted: bool, span: tuple[int, int]) -> Name:
+        if len(found) == 1:
+            return found[0]
         members = self.vocabulary.members
         assets = [name for name in found if name.column is None]
         if quoted and len(assets) == 1:

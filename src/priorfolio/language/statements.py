@@ -12,11 +12,11 @@ Basket: TypeAlias = tuple[tuple[Holding, float], ...]  # weights sum to 1
 
 def spread(winner: Basket, loser: Basket | None = None) -> Hashable:
     """What a view on expected returns is about, whichever side is put first."""
-    net: dict[Holding, float] = {}
+    net: dict[Holding, int] = {}
     for sign, basket in ((1, winner), (-1, loser or ())):
         for holding, weight in basket:
             if holding != "cash":
-                net[holding] = round(net.get(holding, 0.0) + sign * weight, 9)
+                net[holding] = net.get(holding, 0) + sign * round(weight * 1e9)
     return frozenset([frozenset(net.items()), frozenset((h, -w) for h, w in net.items())])
 
 

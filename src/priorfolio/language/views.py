@@ -170,16 +170,15 @@ def _basket(scan: Scanner, until: str) -> Basket:
 
 def _part(scan: Scanner, until: str) -> tuple[Holding, float | None]:
     weight, start = None, scan.at
-    if not scan.sees_name() and (amount := scan.optional_amount()):
+    if scan.sees_weight():
+        amount = scan.amount()
         if amount.unit or abs(amount.value) <= 1:
             weight = amount.value
             scan.take(r"[*×]")
         else:
             scan.at = start  # a name that starts with digits, such as 30 Year
-    if scan.keyword("cash"):
-        return "cash", weight
-    if scan.keyword("(?:the )?benchmark|the market"):
-        return "benchmark", weight
+    if word := scan.keyword("(cash)|(?:the )?benchmark|the market"):
+        return "cash" if word[1] else "benchmark", weight
     return scan.name(until), weight
 
 

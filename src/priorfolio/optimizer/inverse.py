@@ -37,8 +37,6 @@ class FreeInverse:
         self.used = rows = len(self.table)
         self.basis = np.zeros((rows + _MOST_UPDATES, len(free)))
         self.basis[:rows] = self.base_times(self.table.T).T
-        self.curved = np.zeros_like(self.basis)  # risk @ each row of the basis
-        self.curved[:rows] = (risk @ self.basis[:rows].T).T
         self.signs = np.zeros(len(self.basis))
         self.coordinates = np.eye(rows, len(self.basis))
         self.gram = self.table @ self.basis[:rows].T
@@ -77,7 +75,6 @@ class FreeInverse:
                 return False
         overlap = self.table @ direction
         self.basis[self.used] = direction
-        self.curved[self.used] = self.risk @ direction
         self.signs[self.used] = 1 / pivot
         self.coordinates[:, self.used] = overlap / pivot
         self.gram += overlap[:, None] * (overlap / pivot)

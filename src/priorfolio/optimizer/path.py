@@ -161,25 +161,23 @@ class Path:
         prices = self._solve_rows(inverse.gram[binding, :count]).T
         # (parameters, basis): the rates of the weights, in the inverse's basis
         self.coordinates = inverse.coordinates[:count] - prices @ inverse.coordinates[binding]
-        rates, curved = (self._combined(rows) for rows in (inverse.basis, inverse.curved))
-        rates *= self.free
+        rates = self._in_assets(self.coordinates)
         if len(active) == np.count_nonzero(self.free):  # a corner: the rows leave no freedom
-            rates[:] = curved[:] = 0.0
+            rates[:] = 0.0
         missed = (inverse.table @ rates.T)[binding]
         missed[len(active) :] = 0.0
-        if (1e-4 * self._rate_noise / self.curvature < np.abs(missed).T).any():
+        if (np.abs(missed) > 1e-14 * np.abs(rates).sum(axis=1)).any():
             # Rates are differences of terms that are large where some asset has little risk.
             repriced = self._solve_rows(missed).T
             prices += repriced
-            rates -= (repriced @ inverse.coordinates[binding]) @ inverse.basis * self.free
-            curved = (self.risk @ rates.T).T
+            rates -= self._in_assets(repriced @ inverse.coordinates[binding])
         sizes = np.abs(rates) * self.curvature
         moving = sizes.max(axis=1, keepdims=True) > 100 * self._rate_noise
         rates *= moving & (sizes > 0.01 * self._rate_noise)
         self.weights[1:] = rates
         self.multipliers[1:] = 0.0
         self.multipliers[1:, active] = prices[:, : len(active)]
-        self.curved[1:] = curved * moving
+        self.curved[1:] = [self.risk @ rate if rate.any() else rate for rate in rates]
         linear = self.region.coefficients
         self.pull[1:] = (
             self.drivers - self.curved[1:] - self.multipliers[1:, : len(linear)] @ linear
@@ -187,12 +185,10 @@ class Path:
         moved = rates @ inverse.table[count : count + len(self._side)].T
         self.rows[1:] = moved * (np.abs(moved) > self._rate_noise / self.curvature)
 
-    def _combined(self, rows: Matrix) -> Matrix:
+    def _in_assets(self, coordinates: Matrix) -> Matrix:
         # For so few rows, BLAS is quicker one vector at a time than with a matrix product.
-        used, nothing = self.inverse.used, np.zeros(rows.shape[1])
-        return np.array(
-            [mix[:used] @ rows[:used] if mix.any() else nothing for mix in self.coordinates]
-        )
+        basis = self.inverse.basis[: self.inverse.used]
+        return np.where(self.free, [row[: len(basis)] @ basis for row in coordinates], 0.0)
 
     def _solve_rows(self, right: Matrix) -> Matrix:
         if not len(right):

@@ -123,7 +123,9 @@ def _trace(problem: Problem, start: Allocation) -> TurningPoints:
             variances.append(float(now @ path.curved[0]))
             slopes.append(slope)
         slopes[-1] = slope  # at a corner, the risk tolerance rises while nothing moves
-    if start.search.problem.mandate.breaches(path.weights[0], problem.risk, 1e-8):
+    # An error on the way would carry to the end, where it is checked against fresh products.
+    last = replace(start.optimum.solution.program, linear=path.parameters * mean)
+    if last.residual(path.point) > 1e-8:
         raise Stalled
     rising = np.abs(path.weights[1]).max() * path.curvature > 1e3 * same
     ray = path.weights[1] / (mean @ path.weights[1]) if rising else None

@@ -96,6 +96,8 @@ class Picker:
                         problem = f'"{opinion.name}" names the benchmark, but none is given.'
                         raise InputError(problem, place=opinion.place, hint="Pass benchmark=.")
                     pick[:assets] += sign * share * self.benchmark
+                elif holding != "cash" and holding.column is None:
+                    pick[holding.position] += sign * share
                 elif holding != "cash":
                     members = self.vocabulary.members(holding)
                     held = self.benchmark[members] if len(members) > 1 else None
@@ -104,7 +106,7 @@ class Picker:
                     )
                     pick[members] += sign * share * split
         pick[:assets][self.vocabulary.universe.cash] = 0.0
-        if np.abs(pick).max() < 1e-12:
+        if pick @ pick < 1e-24:
             raise InputError(
                 f'"{opinion.name}" is about nothing risky: cash takes no view, '
                 "and nothing can beat itself.",
