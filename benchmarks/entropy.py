@@ -1,6 +1,6 @@
 """Time entropy pooling beside the entropy-pooling package and skfolio, on synthetic scenarios.
 
-python benchmarks/entropy.py [--scenarios 100000] [--views 20] [--seed 0] [--seeds 3]
+python -m benchmarks.entropy [--scenarios 100000] [--views 20] [--seed 0] [--seeds 3]
 
 The difference is the largest gap between the two sets of probabilities, as a share of the
 largest probability. Each peer runs its default solver, TNC on the dual. Times run from
@@ -12,9 +12,9 @@ from functools import partial
 
 import numpy as np
 from entropy_pooling import ep
-from harness import HEADER, Row, combined, peak_bytes, timed
 from skfolio.prior import EntropyPooling
 
+from benchmarks.harness import HEADER, Row, combined, peak_bytes, timed
 from priorfolio.views.entropy import mean_view, pool_scenarios, tail_view, volatility_view
 
 

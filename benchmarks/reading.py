@@ -1,6 +1,6 @@
 """Time read_prices, checks included, beside pandas.read_csv on the same generated files.
 
-python benchmarks/reading.py [--assets 3000] [--days 2500] [--repeats 7] [--only clean]
+python -m benchmarks.reading [--assets 3000] [--days 2500] [--repeats 7] [--only clean]
 """
 
 import argparse

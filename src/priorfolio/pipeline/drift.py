@@ -19,6 +19,7 @@ from priorfolio.core.errors import InputError
 from priorfolio.core.factor_model import labels_of
 from priorfolio.core.labels import labelled, matched
 from priorfolio.core.table import Table
+from priorfolio.core.threads import one_thread_pool
 from priorfolio.core.units import missing_percent_sign
 from priorfolio.drift.checks import not_positive_definite, vector, without_repair
 from priorfolio.drift.model import reversion_of
@@ -55,6 +56,7 @@ class FilteredDrift:
         return f"Expected returns, annual and in excess of cash:\n{self.mean}"
 
 
+@one_thread_pool()
 def filter_drift(
     returns: Any,
     covariance: Any,

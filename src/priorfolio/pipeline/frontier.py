@@ -9,6 +9,7 @@ import pandas as pd
 from priorfolio.core.capacity import FRONTIER_ASSETS
 from priorfolio.core.errors import InputError, listed
 from priorfolio.core.mandate import Mandate, RiskLimit
+from priorfolio.core.threads import one_thread_pool
 from priorfolio.core.units import fraction
 from priorfolio.optimizer.objectives import Problem
 from priorfolio.optimizer.turning_points import TurningPoints, turning_points
@@ -60,6 +61,7 @@ class Frontier:
         return f"Frontier({len(self.labels)} assets, {len(self.corners.returns)} turning points)"
 
 
+@one_thread_pool()
 def frontier(
     mean: Any,
     covariance: Any,
@@ -99,6 +101,7 @@ def _risk_limits(problem: Problem) -> str:
     return listed(f'"{x.text}"' for x in problem.mandate.limits if isinstance(x, RiskLimit))
 
 
+@one_thread_pool()
 def _traced(labels: pd.Index, problem: Problem, notices: tuple[str, ...]) -> Frontier:
     FRONTIER_ASSETS.check(len(labels), "frontier")
     corners = turning_points(problem)

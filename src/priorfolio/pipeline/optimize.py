@@ -11,6 +11,7 @@ from priorfolio.core.errors import InputError
 from priorfolio.core.factor_model import as_operator, labels_of
 from priorfolio.core.labels import align, labelled, mismatch, numbers, positions
 from priorfolio.core.table import Table
+from priorfolio.core.threads import one_thread_pool
 from priorfolio.core.units import missing_percent_sign
 from priorfolio.language.limits import LimitParser
 from priorfolio.language.names import Vocabulary
@@ -24,6 +25,7 @@ from priorfolio.pipeline.portfolio import OptimalPortfolio
 from priorfolio.pipeline.settings import OptimizeSettings, keyword_place, validated
 
 
+@one_thread_pool()
 def optimize(
     mean: Any,
     covariance: Any,

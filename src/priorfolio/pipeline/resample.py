@@ -9,6 +9,7 @@ import pandas as pd
 from priorfolio.core.arrays import Matrix
 from priorfolio.core.covariance import Covariance, DenseCovariance
 from priorfolio.core.errors import InputError
+from priorfolio.core.threads import one_thread_pool
 from priorfolio.optimizer import resampling
 from priorfolio.optimizer.allocation import Allocation
 from priorfolio.pipeline.decision import Decision
@@ -48,6 +49,7 @@ def resample_decision(
     return found
 
 
+@one_thread_pool()
 def resample(
     mean: Any,
     covariance: Any,

@@ -10,6 +10,7 @@ from priorfolio.core.covariance import LowRankCovariance
 from priorfolio.core.errors import listed
 from priorfolio.core.factor_model import FactorCovariance
 from priorfolio.core.mandate import Breach
+from priorfolio.core.threads import one_thread_pool
 from priorfolio.core.units import percent
 from priorfolio.optimizer.allocation import ShadowPrice, optimal_allocation
 from priorfolio.optimizer.attribution import attribute
@@ -120,6 +121,7 @@ class Result(OptimalPortfolio):
         return pd.DataFrame(shares, index=self.labels, columns=names)
 
     @cached_property
+    @one_thread_pool()
     def attribution(self) -> pd.DataFrame:
         """Assets by causes: weights minus current, split by view, risk and rebalancing."""
         (names, shares), current = self.decision.forecast.shares, self.current.to_numpy()
@@ -199,6 +201,7 @@ class Result(OptimalPortfolio):
         ]
 
 
+@one_thread_pool()
 def decide(inputs: Inputs, as_of: pd.Timestamp | None) -> Result:
     """The inputs, as of a date, to an allocation. Every interface comes through here."""
     decision = frame_decision(inputs, as_of)
