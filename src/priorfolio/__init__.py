@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from priorfolio.core.errors import ConflictError as ConflictError
     from priorfolio.core.errors import InputError as InputError
-    from priorfolio.core.factor_model import FactorCovariance as FactorCovariance
+    from priorfolio.core.labelled_covariance import FactorCovariance as FactorCovariance
     from priorfolio.files.market import read_prices as read_prices
     from priorfolio.files.market import read_returns as read_returns
     from priorfolio.pipeline.allocate import allocate as allocate
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 # Loaded on first use, so that `priorfolio --help` does not wait for pandas and SciPy.
 _HOMES = {
     "ConflictError": "core.errors",
-    "FactorCovariance": "core.factor_model",
+    "FactorCovariance": "core.labelled_covariance",
     "InputError": "core.errors",
     "Result": "pipeline.result",
     "allocate": "pipeline.allocate",

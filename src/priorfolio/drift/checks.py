@@ -10,7 +10,7 @@ import pandas as pd
 from priorfolio.core.arrays import Array, Matrix, Vector
 from priorfolio.core.covariance import cholesky
 from priorfolio.core.errors import InputError
-from priorfolio.core.factor_model import FactorCovariance, as_operator
+from priorfolio.core.labelled_covariance import FactorCovariance, as_operator
 from priorfolio.core.labels import align, labelled, matched, numbers
 
 

@@ -9,7 +9,7 @@ import pandas as pd
 
 from priorfolio.core.arrays import Matrix, Vector
 from priorfolio.core.errors import InputError
-from priorfolio.core.factor_model import labels_of
+from priorfolio.core.labelled_covariance import labels_of
 from priorfolio.core.labels import labelled, numbers
 from priorfolio.core.views import Views
 from priorfolio.drift.checks import finite, positive_definite, vector

@@ -10,7 +10,7 @@ from scipy.linalg import solve_continuous_lyapunov
 
 from priorfolio.core.arrays import Array, Matrix, read_only
 from priorfolio.core.errors import InputError
-from priorfolio.core.factor_model import labels_of
+from priorfolio.core.labelled_covariance import labels_of
 from priorfolio.core.labels import labelled, matched, numbers
 from priorfolio.core.units import years
 from priorfolio.drift.checks import by_asset, positive, positive_definite, vector

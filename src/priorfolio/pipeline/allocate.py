@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from priorfolio.core.factor_model import labels_of
+from priorfolio.core.labelled_covariance import labels_of
 from priorfolio.core.labels import labelled
 from priorfolio.core.table import Table
 from priorfolio.history.prepare import column_names

@@ -16,7 +16,7 @@ from priorfolio.core.covariance import (
     ReducedCovariance,
 )
 from priorfolio.core.errors import InputError
-from priorfolio.core.factor_model import labels_of
+from priorfolio.core.labelled_covariance import labels_of
 from priorfolio.core.labels import labelled, matched
 from priorfolio.core.table import Table
 from priorfolio.core.threads import one_thread_pool

@@ -5,7 +5,7 @@ import pandas as pd
 
 from priorfolio.core.arrays import Matrix
 from priorfolio.core.errors import InputError, listed
-from priorfolio.core.factor_model import FactorCovariance
+from priorfolio.core.labelled_covariance import FactorCovariance
 from priorfolio.core.labels import folded
 from priorfolio.core.returns import Returns
 from priorfolio.core.table import Table

@@ -8,7 +8,7 @@ import pandas as pd
 
 from priorfolio.core.arrays import Vector
 from priorfolio.core.errors import InputError
-from priorfolio.core.factor_model import as_operator, labels_of
+from priorfolio.core.labelled_covariance import as_operator, labels_of
 from priorfolio.core.labels import align, labelled, mismatch, numbers, positions
 from priorfolio.core.table import Table
 from priorfolio.core.threads import one_thread_pool

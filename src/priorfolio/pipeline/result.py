@@ -8,7 +8,7 @@ import pandas as pd
 
 from priorfolio.core.covariance import LowRankCovariance
 from priorfolio.core.errors import listed
-from priorfolio.core.factor_model import FactorCovariance
+from priorfolio.core.labelled_covariance import FactorCovariance
 from priorfolio.core.mandate import Breach
 from priorfolio.core.threads import one_thread_pool
 from priorfolio.core.units import percent

@@ -7,7 +7,7 @@ import pandas as pd
 
 from priorfolio.core.covariance import DenseCovariance
 from priorfolio.core.errors import InputError, listed
-from priorfolio.core.factor_model import FactorCovariance, as_operator
+from priorfolio.core.labelled_covariance import FactorCovariance, as_operator
 from priorfolio.core.returns import Returns
 from priorfolio.pipeline.assets import Assets
 from priorfolio.pipeline.columns import columns_for

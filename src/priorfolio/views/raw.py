@@ -9,7 +9,7 @@ from priorfolio.core.arrays import Array
 from priorfolio.core.belief import Belief
 from priorfolio.core.capacity import LIVE_VIEWS
 from priorfolio.core.errors import InputError
-from priorfolio.core.factor_model import as_operator
+from priorfolio.core.labelled_covariance import as_operator
 from priorfolio.core.labels import align, distinct, matched, numbers, positions
 from priorfolio.core.units import missing_percent_sign
 from priorfolio.core.views import Views
