@@ -23,7 +23,8 @@ JOBS = {
 }
 
 parser = argparse.ArgumentParser(description=__doc__)
-parser.add_argument("--seed", type=int, default=0, help="the first of three seeds")
+parser.add_argument("--seed", type=int, default=0, help="the first seed")
+parser.add_argument("--seeds", type=int, default=6, help="how many to average; a multiple of 3")
 parser.add_argument("--only", default="", help=f"part of a name among {', '.join(JOBS)}")
 parser.add_argument("--data", type=Path, help="a folder of real data, with stocks/ in it")
 options = parser.parse_args()
@@ -38,7 +39,7 @@ print(
 print(HEADER)
 for name, job in JOBS.items():
     if options.only in name:
-        print(combined(job(options.seed + offset) for offset in range(3)), flush=True)
+        print(combined(job(options.seed + offset) for offset in range(options.seeds)), flush=True)
 if options.data and options.only in "allocate-real":
     print(allocating.from_real_stocks(options.data))
 print(f"\nHanded to the general solver: {sum(solving.handovers)} of {len(solving.handovers)}.")

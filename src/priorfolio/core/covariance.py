@@ -135,6 +135,10 @@ class LowRankCovariance(Covariance):
     def __matmul__(self, x: Array) -> Array:
         return (self.specific * x.T).T + self.common_times(x)
 
+    @cached_property
+    def _has_weak_assets(self) -> bool:
+        return bool((self.specific <= _DEPENDENT * self.diagonal).any())
+
     def common_times(self, x: Array) -> Array:
         return self.loadings @ (self.loadings.T @ x)
 
@@ -148,7 +152,7 @@ class LowRankCovariance(Covariance):
         specific = self.specific[assets] if ridge is None else self.specific[assets] + ridge
         if len(assets) <= loadings.shape[1]:
             return _block_solver(loadings @ loadings.T, specific)
-        if (specific <= _DEPENDENT * self.diagonal[assets]).any():
+        if self._has_weak_assets and (specific <= _DEPENDENT * self.diagonal[assets]).any():
             return None
         scale = specific**-0.5
         loadings *= scale[:, None]

@@ -104,6 +104,8 @@ def align(values: Any, labels: pd.Index, place: str, *, absent: float | None = N
                 hint="Pass a pandas Series indexed by asset.",
             )
         array = array.copy()
+    elif values.index is labels or values.index.equals(labels):
+        array = array.copy()
     elif absent is None:
         array = array[matched(labels, values.index, place)]
     else:

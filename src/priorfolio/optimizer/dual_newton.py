@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from priorfolio.core.arrays import Matrix, Vector
+from priorfolio.core.arrays import Vector
 from priorfolio.optimizer.face import Stalled, face_step
 from priorfolio.optimizer.program import Point, Program, Region
 
@@ -48,22 +48,22 @@ def proximal_step(program: Program, centre: Point, damping: float) -> Point:
         values = region.row_values(weights)
         # While even the budget is far off, pricing the bands would be wasted work.
         rough = attempt < 2 and bool((region.fixed & (abs(values - region.row_upper) > 0.05)).any())
-        target, met = face_step(program, point, pull, free, above, solve, rough)
+        target, met = face_step(program, point, pull, values, free, above, solve, rough)
         step, reprice = target.weights - source, target.multipliers - multipliers
         pushed = common(step)
-        before, after = _support(region, np.array([multipliers, target.multipliers]), values)
+        ends = _support(region, target.multipliers, values) - _support(region, multipliers, values)
         shift = -pushed - region.row_pull(reprice)
         line = _Line(program, diagonal, point, values, offer, shift, reprice, float(step @ pushed))
-        first_slope = float(step @ lag) + after - before
+        first_slope = float(step @ lag) + ends
         if not first_slope < 0:
             return point
         # An unmet face asks for a huge step, and far out the dual can be level: stop short of that.
         length, weights = line.search(first_slope * (1.0 if met else 0.8))
         source, offer = source + length * step, offer + length * shift
         multipliers = multipliers + length * reprice if length < 1 else target.multipliers
-        if met and not rough and np.abs(weights - target.weights).max() < 1e-9:
+        if met and not rough and length == 1 and np.abs(weights - target.weights).max() < 1e-9:
             break
-        if np.abs(multipliers).max(initial=0.0) > 1e9 * (program.steepness + program.curvature):
+        if not met and np.abs(multipliers).max() > 1e9 * (program.steepness + program.curvature):
             raise Stalled  # the dual is unbounded: the limits conflict
     return Point(weights, multipliers)
 
@@ -85,12 +85,10 @@ def _respond(
     )
 
 
-def _support(region: Region, multipliers: Matrix, values: Vector) -> list[float]:
+def _support(region: Region, multipliers: Vector, values: Vector) -> float:
     """The rows' part of the dual, measured from `values` so that nothing large cancels."""
-    lowest = np.where(multipliers < 0, region.row_lower, values)
-    ends = np.where(multipliers > 0, region.row_upper, lowest)
-    supports: list[float] = (multipliers * (ends - values)).sum(axis=1).tolist()
-    return supports
+    rows = zip(multipliers.tolist(), values.tolist(), region.row_ends, strict=True)
+    return float(sum(price * (ends[price > 0] - value) for price, value, ends in rows if price))
 
 
 @dataclass(eq=False)

@@ -51,6 +51,7 @@ def face_step(
     program: Program,
     point: Point,
     pull: Vector,
+    values: Vector,
     free: Indices,
     above: list[Mask],
     solve: Solve,
@@ -58,14 +59,14 @@ def face_step(
 ) -> tuple[Point, bool]:
     """Move the `free` assets to their best weights, ignoring their knots but not the rows.
 
-    Also says whether the rows could be met. If not, the multipliers are huge and point
-    toward the resting assets that must move. A `rough` step ignores bands that have no price.
+    `values` are the rows' at `point`. Also says whether the rows could be met. If not, the
+    multipliers are huge and point toward the resting assets that must move. A `rough` step
+    ignores bands that have no price.
     """
     region = program.region
     force = pull[free]
     for is_above, kink in zip(above, program.kinks(point.multipliers), strict=True):
         force -= np.where(is_above, kink, -kink)[free]
-    values = region.row_values(point.weights)
     rows = face_rows(region, free, above)
     multipliers, lower, upper = point.multipliers, region.row_lower, region.row_upper
     playing = None
@@ -103,28 +104,28 @@ def _price_rows(
     matrix = schur.copy()
     matrix.flat[:: count + 1] += ridge
     # There are few rows, so plain lists are quicker than arrays for all but the algebra.
-    rows = list(enumerate(zip(lower.tolist(), upper.tolist(), values.tolist(), strict=True)))
-    first = allowed = start.tolist()  # `allowed` has multipliers whose signs all fit their sides
-    sides = [1 if low == high else (first[j] > 0) - (first[j] < 0) for j, (low, high, _) in rows]
-    identity = np.eye(count)
+    lows, highs, first = lower.tolist(), upper.tolist(), start.tolist()
+    allowed = first  # multipliers whose signs all fit their sides
+    sides = [1 if a == b or x > 0 else -(x < 0) for a, b, x in zip(lows, highs, first, strict=True)]
     for attempt in range(20 + 10 * count):
-        active = np.array(sides, dtype=bool)
-        wanted = [
-            value - (high if sides[j] > 0 else low) if sides[j] else 0.0
-            for j, (low, high, value) in rows
-        ]
-        released = np.where(active, 0.0, -start)
-        system = np.where(active & active[:, None], matrix, identity)
-        factors, pivots, change, singular = lapack.dgesv(system, wanted - matrix @ released)
-        if singular:
-            raise Stalled
-        change = np.where(active, change, released)
-        prices, reached = (start + change).tolist(), (values - matrix @ change).tolist()
-        reversing = [j for j, (low, high, _) in rows if prices[j] * sides[j] < 0 and low < high]
+        active = [j for j, side in enumerate(sides) if side]
+        change = np.array([0.0 if side else -x for side, x in zip(sides, first, strict=True)])
+        reached = (values - matrix @ change).tolist()
+        if active:
+            wanted = [reached[j] - (highs[j] if sides[j] > 0 else lows[j]) for j in active]
+            rows = np.array(active)
+            block = matrix.take(rows, 0).take(rows, 1)
+            factors, pivots, step, singular = lapack.dgesv(block, wanted)
+            if singular:
+                raise Stalled
+            change[rows] = step
+            reached = (values - matrix @ change).tolist()
+        prices = (start + change).tolist()
+        reversing = [j for j in active if prices[j] * sides[j] < 0 and lows[j] < highs[j]]
         broken = [
-            (j, 1 if reached[j] > high else -1)
-            for j, (low, high, _) in rows
-            if not sides[j] and not low - _ROW_SLACK <= reached[j] <= high + _ROW_SLACK
+            (j, 1 if value > highs[j] else -1)
+            for j, value in enumerate(reached)
+            if not (sides[j] or lows[j] - _ROW_SLACK <= value <= highs[j] + _ROW_SLACK)
         ]
         if not reversing and not broken:
             break
@@ -134,13 +135,20 @@ def _price_rows(
             prices = [old + share * (new - old) for old, new in zip(allowed, prices, strict=True)]
             reversing, broken = [row], []
         allowed = prices
-        for j, side in [*broken, *((j, 0) for j in reversing)]:
+        for j, side in broken + [(j, 0) for j in reversing]:
             sides[j], allowed[j] = side, 0.0
     else:
         raise Stalled
-    missed = ridge * change * active
+    if not active:
+        return change, True
+    row_ridge = ridge[rows]
+    missed = row_ridge * step
+    if (worst := max(map(abs, missed.tolist()))) < _ROW_SLACK:
+        return change, True
     correction = lapack.dgetrs(factors, pivots, missed)[0]
-    if np.abs(ridge * correction).max() > 0.1 * np.abs(missed).max() + 1e-11:
+    if max(map(abs, (row_ridge * correction).tolist())) > 0.1 * worst + 1e-11:
         return change, False  # only the ridge stands between the rows and their ends
-    change += correction
-    return np.where(((start + change) * sides >= 0) | (lower == upper), change, -start), True
+    for j, more in zip(active, correction.tolist(), strict=True):
+        reverses = (prices[j] + more) * sides[j] < 0 and lows[j] < highs[j]
+        change[j] = -first[j] if reverses else change[j] + more
+    return change, True

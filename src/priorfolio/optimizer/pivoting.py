@@ -31,7 +31,8 @@ def pivot(program: Program, start: Point, patience: int) -> Point | None:
     for _ in range(_MOST_STEPS):
         chosen = free.nonzero()[0]
         solve, exact = block_solver(hessian, chosen, program.curvature)
-        trial, met = face_step(program, point, pull, chosen, above, solve)
+        values = region.row_values(point.weights)
+        trial, met = face_step(program, point, pull, values, chosen, above, solve)
         low, high = region.segment(above)
         weights = np.minimum(np.maximum(trial.weights, low), high)
         if not exact and np.abs(weights).max() > _RUNAWAY:

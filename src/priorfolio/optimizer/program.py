@@ -43,6 +43,10 @@ class Region:
         equal: Mask = self.row_lower == self.row_upper
         return equal
 
+    @cached_property
+    def row_ends(self) -> list[tuple[float, float]]:
+        return list(zip(self.row_lower.tolist(), self.row_upper.tolist(), strict=True))
+
     def clip(self, weights: Vector) -> Vector:
         return np.minimum(np.maximum(weights, self.lower), self.upper)
 

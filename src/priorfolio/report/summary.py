@@ -9,10 +9,10 @@ from rich.table import Table
 from rich.text import Text
 
 from priorfolio.core.errors import listed
-from priorfolio.core.units import DAYS_A_YEAR
+from priorfolio.core.units import DAYS_A_YEAR, percent
 from priorfolio.pipeline.check import Findings
 from priorfolio.pipeline.frontier import Frontier
-from priorfolio.pipeline.result import Result
+from priorfolio.pipeline.result import UNEXPLAINED_CAUSE, Result
 from priorfolio.report.documents import asset_table
 from priorfolio.report.text import printable
 
@@ -69,6 +69,9 @@ def run_summary(result: Result) -> Iterator[RenderableType]:
     if len(result.views):
         yield _views(result)
     yield _weights(result)
+    if UNEXPLAINED_CAUSE in result.attribution:
+        most = result.attribution[UNEXPLAINED_CAUSE].abs().max()
+        yield _text(f"The causes leave up to {percent(most)} of a weight unexplained.")
     if result.cash_after is not None:
         yield _trades(result)
     if prices := result.binding_limits[:_MOST_ROWS]:
