@@ -292,4 +292,6 @@ def test_ties_with_cash_are_settled():
 
     assert tangency.weights["Bills"] == 0
     assert "unexplained" not in tangency.attribution
+    with_shorts = M.allocate(["XOM returns 15%"], objective="max-sharpe", long_only=False, **given)
+    assert "unexplained" not in with_shorts.attribution
     assert active.weights["Bills"] >= 0

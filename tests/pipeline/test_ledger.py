@@ -136,7 +136,8 @@ def test_nothing_after_the_as_of_date_is_seen():
 
     result = M.allocate(future, returns=spoilt, as_of=ago(70))
 
-    assert result.weights.equals(M.allocate(past, returns=M.returns.iloc[:-10]).weights)
+    expected = M.allocate(past, returns=M.returns.iloc[:-10])
+    assert_allclose(result.weights, expected.weights, atol=1e-14, rtol=0)  # layouts round apart
 
 
 def test_the_as_of_date_follows_the_latest_view():

@@ -166,8 +166,11 @@ class Curve:
             slopes = [0, 1, 0] if capped else objective.gap_slopes(spot.tolerance, variance, gain)
             there = np.array(spot.measured_from(self._start.progress))
             mix = 2 * slopes[1] * there + slopes[2] * along
-            left[0] = mix @ gram @ levers + [slopes[0], 0.0]
-            right[0] = *(spot.appetite * mix + slopes[2] * (there - self._here)), slopes[2]
+            # Where cash only scales a ratio's portfolio, the investor's own tolerance stands.
+            own = abs(spot.tolerance * objective.risk_aversion - 1) < 1e-4 and spot.keep == 1
+            if capped or not (own and objective.prefers and self._least_variance < 1e-9 * variance):
+                left[0] = mix @ gram @ levers + [slopes[0], 0.0]
+                right[0] = *(spot.appetite * mix + slopes[2] * (there - self._here)), slopes[2]
         if spot.keep < 1:
             left[1], right[1, :3] = tilt @ gram @ levers, spot.appetite * tilt
         (a, b), (c, d) = left.tolist()

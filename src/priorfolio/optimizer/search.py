@@ -5,8 +5,9 @@ tracking error leaves. Both are the caps' multipliers in another form.
 """
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Literal
 
 import numpy as np
@@ -111,14 +112,13 @@ class Search:
             optimum = self.at(ceiling)
         else:
 
-            def gap(tolerance: float) -> float:
-                weights = self.at(tolerance).weights
-                return self.gap(tolerance, problem.risk.variance(weights), self.gain(weights))
+            def gap(found: Optimum) -> float:
+                weights = found.weights
+                return self.gap(found.tolerance, problem.risk.variance(weights), self.gain(weights))
 
-            own = 1 / problem.objective.risk_aversion
-            find_root(gap, (self.latest and self.latest.tolerance) or own, floor, ceiling)
-            assert self.latest is not None
-            optimum = self.latest
+            guess = (self.latest and self.latest.tolerance) or 1 / problem.objective.risk_aversion
+            side = 1 if name == "target-return" else -1
+            optimum = self._root(self.at, gap, (guess, floor, ceiling), side)
         if cap and cap.measure(optimum.weights, problem.risk)[0] > cap.upper[0] + TOLERANCE:
             raise Infeasible
         # The search may stop short of the ceiling, once more boldness gains less than rounding.
@@ -133,18 +133,39 @@ class Search:
         if cap is None:
             return self._solve(tolerance, 1.0)
 
-        def gap(keep: float) -> float:
-            error = cap.measure(self._solve(tolerance, keep).weights, risk)[0]
-            return risk_gap(error * error, cap.upper[0])
+        def gap(found: Optimum) -> float:
+            return risk_gap(cap.measure(found.weights, risk)[0] ** 2, cap.upper[0])
 
         boldness = max(tolerance * self.problem.objective.risk_aversion, 1.0)
         guess = 1 / boldness
         if self.latest and self.latest.keep < 1:
             guess = self.latest.appetite / tolerance if self.latest.appetite * tolerance else guess
-        find_root(gap, guess, _MOST_TIMID / boldness, 1.0)
-        assert self.latest is not None
-        if cap.measure(self.latest.weights, risk)[0] > cap.upper[0] + TOLERANCE:
+        span = guess, _MOST_TIMID / boldness, 1.0
+        optimum = self._root(partial(self._solve, tolerance), gap, span, -1)
+        if cap.measure(optimum.weights, risk)[0] > cap.upper[0] + TOLERANCE:
             raise Infeasible
+        return optimum
+
+    def _root(
+        self,
+        solve: Callable[[float], Optimum],
+        gap: Callable[[Optimum], float],
+        span: tuple[float, float, float],
+        safe_side: int,
+    ) -> Optimum:
+        """The optimum whose gap is zero. `span` is a guess, a floor and a ceiling."""
+        tried: list[tuple[float, Optimum]] = []
+
+        def gap_at(value: float) -> float:
+            found = solve(value)
+            tried.append((gap(found), found))
+            return tried[-1][0]
+
+        find_root(gap_at, *span)
+        # Among nearly equal optima the gap can jump past zero; the nearest safe one then serves.
+        safe = [entry for entry in tried if safe_side * entry[0] >= -0.1 * TOLERANCE]
+        ended_safely = not safe or safe[-1] is tried[-1]
+        self.latest = (tried[-1] if ended_safely else min(safe, key=lambda e: abs(e[0])))[1]
         return self.latest
 
     def program(self, tolerance: float, keep: float) -> Program:
