@@ -182,6 +182,11 @@ class ReducedCovariance(Covariance):
     root: Matrix  # (assets, rank)
     scale: float = 1.0
 
+    @classmethod
+    def of(cls, base: Covariance, scale: float = 1.0) -> "ReducedCovariance":
+        """Before any view: nothing is subtracted yet."""
+        return cls(base, np.empty((len(base.diagonal), 0)), scale)
+
     @cached_property
     def diagonal(self) -> Vector:
         left = self.base.diagonal - np.einsum("ij,ij->i", self.root, self.root)

@@ -50,6 +50,15 @@ class AssetLimit(Limit):
         return weights[self.assets]
 
 
+def tightest_bounds(limits: Sequence[AssetLimit], size: int) -> tuple[Vector, Vector]:
+    """(assets,) the lower and the upper bounds that the limits leave together."""
+    lower, upper = np.full(size, -np.inf), np.full(size, np.inf)
+    for limit in limits:
+        lower[limit.assets] = np.maximum(lower[limit.assets], limit.lower)
+        upper[limit.assets] = np.minimum(upper[limit.assets], limit.upper)
+    return lower, upper
+
+
 @dataclass(frozen=True, eq=False, kw_only=True)
 class LinearLimit(Limit):
     """Bounds on offset + coefficients @ weights: groups, cash, beta, duration."""

@@ -24,7 +24,7 @@ class Gaussian(NamedTuple):
             cross = self.covariance @ views.picks.T
             joint = views.picks @ cross
         else:
-            whole = ReducedCovariance(DenseCovariance(self.covariance), self.covariance[:, :0])
+            whole = ReducedCovariance.of(DenseCovariance(self.covariance))
             cross, joint = Belief(self.mean, whole).pick_covariances(views.picks)
         step = learn(self.mean, cross, joint, views)
         return Gaussian(step.mean, self.covariance - step.root @ step.root.T), step

@@ -51,11 +51,7 @@ def parse_range(scan: Scanner, bare_limit: float = 1.0) -> Range:
         first = scan.amount()
         scan.expect("and|to", '"and"')
         second = scan.amount()
-        ends = scan.sharing_unit(first, second), second
-        lower, upper = (scan.fraction(end, bare_limit) for end in ends)
-        if lower > upper:
-            span = first.span[0], second.span[1]
-            raise scan.error("this range runs backward.", span, "Put the lower end first.")
+        lower, upper = scan.interval(first, second, bare_limit)
         return Range(lower, upper, in_percent=second.unit is not None)
     if scan.take(_AT_MOST):
         level, multiple, in_percent = _level(scan, bare_limit)

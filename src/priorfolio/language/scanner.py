@@ -126,6 +126,15 @@ class Scanner:
             raise self.error(problem, first.span, "Give both ends a % sign.")
         return first._replace(unit=second.unit, value=scaled(first.digits, second.unit))
 
+    def interval(self, first: Amount, second: Amount, bare_limit: float) -> tuple[float, float]:
+        """The two ends of a range, the lower first."""
+        lower = self.fraction(self.sharing_unit(first, second), bare_limit)
+        upper = self.fraction(second, bare_limit)
+        if lower > upper:
+            span = first.span[0], second.span[1]
+            raise self.error("this range runs backward.", span, "Put the lower end first.")
+        return lower, upper
+
     def _spans(self) -> list[tuple[str, int]]:
         """Each stretch from here that could be a whole name, longest first."""
         text, at = self.text, self.at

@@ -187,12 +187,7 @@ def _estimate(scan: Scanner) -> tuple[float, float | None]:
     ranged = scan.take("between")
     first = scan.amount()
     if scan.expect("and", '"and"') if ranged else scan.take("to|[-–](?= ?[\\d.])"):
-        second = scan.amount()
-        ends = scan.sharing_unit(first, second), second
-        low, high = (scan.fraction(end, _LARGEST_DECIMAL) for end in ends)
-        if low > high:
-            span = first.span[0], second.span[1]
-            raise scan.error("this interval runs backward.", span, "Put the lower end first.")
+        low, high = scan.interval(first, scan.amount(), _LARGEST_DECIMAL)
         return (low + high) / 2, (high - low) / _SDS_IN_INTERVAL
     if not scan.take(r"±|\+/?[-−–]"):
         return scan.fraction(first, _LARGEST_DECIMAL), None

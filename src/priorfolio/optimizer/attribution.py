@@ -55,7 +55,6 @@ def attribute(allocation: Allocation, shares: Matrix, mean_only: Problem) -> Att
     (floor, ceiling), aversion = search.tolerance_range, problem.objective.risk_aversion
     if problem.objective.name != "max-active-return":
         # A target that the prior cannot reach is approached, without chasing the last basis point.
-        search = Search(search.problem, top)
         search.tolerance_range = floor, min(ceiling, _BOLDER * max(top.tolerance, 1 / aversion))
 
     def solved_at(progress: float, near: Optimum) -> Optimum:
@@ -73,9 +72,8 @@ def attribute(allocation: Allocation, shares: Matrix, mean_only: Problem) -> Att
         end = np.where(path.free, top.weights - by_view.sum(axis=1), path.weights[0])
         solution = replace(top.solution, point=Point(end, path.point.multipliers))
         progress = max(spot.progress - nudge, 0.0) if integral.effort_left > 0 else 0.0
-        # Solved afresh, so that adding up is a real check on the integral.
         start = Optimum(solution, spot.tolerance, spot.keep)
-        try:
+        try:  # solved afresh, so that adding up is a real check on the integral
             start = solved_at(progress, start)
         except (Infeasible, Unbounded, SolverError):  # the prior alone has no best portfolio
             return Attribution(path.point.weights, by_view, weights - top.weights)

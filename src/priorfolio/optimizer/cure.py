@@ -7,7 +7,7 @@ import numpy as np
 
 from priorfolio.core.arrays import Vector
 from priorfolio.core.covariance import Covariance
-from priorfolio.core.mandate import TOLERANCE, AssetLimit, Limit, Mandate
+from priorfolio.core.mandate import TOLERANCE, AssetLimit, Limit, Mandate, tightest_bounds
 from priorfolio.core.units import percent
 from priorfolio.optimizer.program import Infeasible
 
@@ -21,10 +21,7 @@ def exempt_frozen(mandate: Mandate, size: int) -> Mandate:
     bans = [limit for limit in bounds if limit.role == "trading"]
     if not bans:
         return mandate
-    least, most = np.full(size, -np.inf), np.full(size, np.inf)
-    for ban in bans:
-        least[ban.assets] = np.maximum(least[ban.assets], ban.lower)
-        most[ban.assets] = np.minimum(most[ban.assets], ban.upper)
+    least, most = tightest_bounds(bans, size)
     widened: dict[Limit, Limit] = {
         limit: replace(
             limit,

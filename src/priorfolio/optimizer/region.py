@@ -13,6 +13,7 @@ from priorfolio.core.mandate import (
     LinearLimit,
     Mandate,
     RiskLimit,
+    tightest_bounds,
 )
 from priorfolio.optimizer.program import Infeasible, Region
 
@@ -49,11 +50,8 @@ class Compiled:
 
 def compile_mandate(mandate: Mandate, size: int, cost_anchor: Vector | None = None) -> Compiled:
     """Raises `Infeasible` if two bounds on one asset cross."""
-    lower, upper = np.full(size, -np.inf), np.full(size, np.inf)
     asset_limits = [limit for limit in mandate.limits if isinstance(limit, AssetLimit)]
-    for bounds in asset_limits:
-        lower[bounds.assets] = np.maximum(lower[bounds.assets], bounds.lower)
-        upper[bounds.assets] = np.minimum(upper[bounds.assets], bounds.upper)
+    lower, upper = tightest_bounds(asset_limits, size)
     if (lower > upper + 0.1 * TOLERANCE).any():
         raise Infeasible
 

@@ -116,9 +116,7 @@ def filter_drift(
     clock = history.clock
     gaps = history.excess - long_run[risky] / clock.periods_per_year
     _require_annual(risk.diagonal, gaps, clock.periods_per_year)
-    prior = Belief(
-        long_run, ReducedCovariance(market.risk, np.empty((len(labels), 0)), settings.tau)
-    )
+    prior = Belief(long_run, ReducedCovariance.of(market.risk, settings.tau))
     if Assets(table).benchmark_column() is None:
         market = replace(market, benchmark=np.zeros(len(labels)))
     timeline = read_timeline(given_views(views, None, None, None), history, market, prior, notices)

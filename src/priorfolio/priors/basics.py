@@ -15,7 +15,7 @@ _RIDGE = 1e-9  # of each variance: lets exact twins share a weight
 def believed(mean: Vector, risk: Covariance, tau: float) -> Belief:
     """`mean` with uncertainty τΣ; 1/τ is the years of evidence behind it."""
     require_positive(tau, "tau")
-    return Belief(mean, ReducedCovariance(risk, np.empty((len(mean), 0)), tau))
+    return Belief(mean, ReducedCovariance.of(risk, tau))
 
 
 def require_positive(value: float, place: str) -> None:

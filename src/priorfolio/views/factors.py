@@ -80,7 +80,7 @@ def condition_on_factors(
         unpriced = np.zeros(assets)
     else:
         raise InputError("the prior needs either premia or a benchmark.", hint="Give one of them.")
-    uncertainty = ReducedCovariance(DenseCovariance(factor_covariance), np.empty((factors, 0)), tau)
+    uncertainty = ReducedCovariance.of(DenseCovariance(factor_covariance), tau)
     update = Belief(premia, uncertainty).condition(views)
     predictive = factor_covariance + update.posterior.uncertainty.dense()
     return FactorPosterior(

@@ -132,7 +132,7 @@ def _copies_given(belief: Belief, rows: Views, others: Views, scale: Vector) -> 
     joint = both.joint / units / units[:, None]
     joint[split:, split:] -= np.eye(len(rows))
     np.fill_diagonal(joint, np.maximum(joint.diagonal(), 0.0))
-    uncertainty = ReducedCovariance(DenseCovariance(joint), np.empty((len(joint), 0)))
+    uncertainty = ReducedCovariance.of(DenseCovariance(joint))
     seen = Views(
         np.eye(split, len(joint)),
         both.surprise[:split],

@@ -174,7 +174,7 @@ def _viewed_space(
     """
     assets = len(risk.diagonal)
     picks = np.vstack([view.picks for view in views])
-    model = Belief(np.zeros(assets), ReducedCovariance(risk, np.empty((assets, 0))))
+    model = Belief(np.zeros(assets), ReducedCovariance.of(risk))
     zeros, unnamed = np.zeros(len(picks)), [""] * len(picks)
     # Regressing every asset on the picks is the same step as observing them.
     known = model.condition(Views(picks, zeros, zeros, unnamed, unnamed))
